@@ -50,6 +50,10 @@ static const Case cases[] = {
     {"values", "values",
      "bad-argument 1 block\nbad-argument 1 grid\nbad-argument 1 group\nbad-argument 1 not-grid\n"
      "bad-argument 1 part\nbuffer-too-small 1 attach"},
+    {"pointers", "pointers", "buffer-type 1 element-type\nbuffer-type 1 pointer-type"},
+    {"sparse", "sparse", "type-mismatch 1 bridge-float bridge\ntype-mismatch 1 line-float line"},
+    {"sparse-of-three", "sparse",
+     "type-mismatch 2 bridge-float bridge\ntype-mismatch 2 line-float line", .size = 3},
     {"receiving", "receiving", "buffer-in-flight 1 receiving receiving-wait"},
     {"receiving-far", "receiving_far", "buffer-in-flight 1 far far-wait"},
     {"window", "window",
@@ -257,7 +261,7 @@ static void test_cxx(gconstpointer data)
     shell_ok("mpicxx.%s -g -w \"$FIXTURES/mpi_misuse.cpp\" -o app", mpi->name);
     check_ok(0, MPI "%s -n 2 ./app", mpi->launcher);
     check_ok(1, MPI "%s -n 2 ./app errs", mpi->launcher);
-    assert_marks("buffer-too-small 1 send\nbuffer-type 1 send");
+    assert_marks("buffer-too-small 1 send\nbuffer-type 1 send\nbuffer-type 1 vector");
 }
 
 static void test_fortran(gconstpointer data)
@@ -270,8 +274,8 @@ static void test_fortran(gconstpointer data)
                  mpi->name, bindings[i]);
         check_ok(0, MPI "%s -n 2 ./app", mpi->launcher);
         check_ok(1, MPI "%s -n 2 ./app errs", mpi->launcher);
-        assert_marks(
-            "buffer-too-small 1 heap\nbuffer-type 1 declared\ntype-mismatch 1 receive send");
+        assert_marks("buffer-too-small 1 heap\nbuffer-type 1 allocatable\nbuffer-type 1 "
+                     "declared\ntype-mismatch 1 receive send");
     }
 }
 

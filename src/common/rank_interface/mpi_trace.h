@@ -42,6 +42,7 @@ typedef enum {
     RK_TRACE_ACCESS,   /* RkTraceAccess */
     RK_TRACE_TRANSFER, /* RkTraceStep with a site, and the RkTraceData of the two sides. */
     RK_TRACE_VARIABLE_USE, /* RkTraceVariableUse */
+    RK_TRACE_HEAP_USE,     /* RkTraceHeapUse */
     RK_TRACE_MISTAKE,      /* RkTraceMistake */
 
     /* These are an RkTraceStep with only a site. */
@@ -194,8 +195,9 @@ typedef struct {
  */
 typedef struct {
     uint64_t operation, context;
-    int32_t root;      /* A position. */
-    int32_t reduction; /* RkReduction; negative if the call has none. */
+    int32_t root;      /* A position; in an intercommunicator, a rank of the root's group. */
+    int16_t reduction; /* RkReduction; negative if the call has none. */
+    bool is_sparse;    /* Only some pairs of members exchange data. */
     uint32_t site;
     uint16_t n_sent, n_received;
 } RkTraceCollective;
@@ -231,6 +233,14 @@ typedef struct {
     char argument[RK_TRACE_NAME_BYTES];
     char module[];
 } RkTraceVariableUse;
+
+/** A buffer on the heap, whose type only the calling statement tells. */
+typedef struct {
+    RkTraceRun element;
+    uint32_t site;
+    int32_t position; /* Among the call's arguments, from 1. */
+    char argument[RK_TRACE_NAME_BYTES];
+} RkTraceHeapUse;
 
 /** The comments say what the numbers are, and what the other site is. */
 typedef enum {

@@ -241,6 +241,17 @@ static void take_variable_use(const Record *record)
     }
 }
 
+static void take_heap_use(const Record *record)
+{
+    const RkTraceHeapUse *use = record->body;
+    RkMpiMistake mistake = {.own = party_at(record, use->site)};
+    if (mistake.own.site &&
+        rk_variable_judge_objects_to_block(record->launch->variables, use, &mistake)) {
+        mistake.argument = intern_field(use->argument, sizeof use->argument);
+        rk_mistakes_add(&record->rank->mistakes, &mistake);
+    }
+}
+
 static void take_mistake(const Record *record)
 {
     const RkTraceMistake *traced = record->body;
@@ -329,6 +340,7 @@ static const struct {
     [RK_TRACE_WINDOW] = {take_window, sizeof(RkTraceWindow), true},
     [RK_TRACE_ACCESS] = {take_access, sizeof(RkTraceAccess), true},
     [RK_TRACE_TRANSFER] = {take_transfer, sizeof(RkTraceStep)},
+    [RK_TRACE_HEAP_USE] = {take_heap_use, sizeof(RkTraceHeapUse)},
     [RK_TRACE_VARIABLE_USE] = {take_variable_use, offsetof(RkTraceVariableUse, module)},
     [RK_TRACE_MISTAKE] = {take_mistake, sizeof(RkTraceMistake)},
     [RK_TRACE_FINALIZING] = {take_finalize, sizeof(RkTraceStep)},

@@ -28,7 +28,8 @@ static bool differ_in_root(const RkRound *round, int own, int other, RkMpiMistak
     mistake->problem = RK_PROBLEM_ROOT_MISMATCH;
     mistake->numbers[0] = round->entries[own].call->root;
     mistake->numbers[1] = round->entries[other].call->root;
-    return mistake->numbers[0] != mistake->numbers[1];
+    return mistake->numbers[0] != mistake->numbers[1] && mistake->numbers[0] != RK_TRACE_ANY &&
+           mistake->numbers[1] != RK_TRACE_ANY;
 }
 
 static bool differ_in_operator(const RkRound *round, int own, int other, RkMpiMistake *mistake)
@@ -64,14 +65,15 @@ static bool differ_in_data(const RkRound *round, int own, int other, RkMpiMistak
 }
 
 // If all agree with the root or with one member, they agree with each other, unless each pair has
-// its own counts.
+// its own counts, or only some pairs take part.
 static bool may_disagree(const RkRound *round, Comparison *differ, int reference)
 {
     for (guint i = 0; i < round->members->len; i++) {
         const RkTraceCollective *call = round->entries[i].call;
         if (call && (differ(round, (int)i, reference, &(RkMpiMistake){0}) ||
                      (differ == differ_in_data && call->root == RK_TRACE_ANY &&
-                      (call->n_sent > 1 || call->n_received > 1)))) {
+                      (call->n_sent > 1 || call->n_received > 1)) ||
+                     (differ != differ_in_call && call->is_sparse))) {
             return true;
         }
     }

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/checkers/declared_types.h"
 #include "node/checkers/local_variables.h"
+#include "node/checkers/written_argument.h"
 #include "node/symbols/names.h"
 
 #include <string.h>
@@ -28,9 +29,16 @@ typedef struct {
     RkStaticTypes *static_types;
 } Scope;
 
+/** What a call site passes as one of its arguments. All ranks ask the same. */
+typedef struct {
+    const char *variable; // NULL if it is not known.
+    RkScalar element;
+} Passed;
+
 struct RkVariableJudge {
     RkBinaryCache *binaries;
     GHashTable *scopes;
+    GHashTable *passed; // From the site, the position and the datatype, as text.
 };
 
 static guint hash_scope(gconstpointer data)
@@ -56,13 +64,15 @@ static void free_scope(gpointer data)
 RkVariableJudge *rk_variable_judge_new(RkBinaryCache *binaries)
 {
     RkVariableJudge judge = {binaries,
-                             g_hash_table_new_full(hash_scope, equal_scopes, free_scope, NULL)};
+                             g_hash_table_new_full(hash_scope, equal_scopes, free_scope, NULL),
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return g_memdup2(&judge, sizeof judge);
 }
 
 void rk_variable_judge_free(RkVariableJudge *judge)
 {
     g_hash_table_unref(judge->scopes);
+    g_hash_table_unref(judge->passed);
     g_free(judge);
 }
 
@@ -129,11 +139,10 @@ static const Variable *find_variable(RkVariableJudge *judge, const RkTraceVariab
 // Any variable may be sent as bytes or characters, and an array of characters may hold anything.
 // Integers need only have the same size, and a complex number is two real ones. MPI lacks
 // datatypes for half and quadruple precision, so programs send those as something of their size.
-static bool contradicts(const RkTraceVariableUse *use, const RkScalar *scalar)
+static bool contradicts(RkTraceRun element, int64_t bytes, const RkScalar *scalar)
 {
-    RkTraceRun element = use->element;
     bool has_no_datatype = scalar->bytes == 16 || (scalar->bytes == 2 && scalar->is_real);
-    if (has_no_datatype && use->bytes % (int64_t)scalar->bytes == 0) {
+    if (has_no_datatype && bytes % (int64_t)scalar->bytes == 0) {
         return false;
     }
     RkBasicClass class = rk_basic_class(element.basic);
@@ -155,7 +164,7 @@ bool rk_variable_judge_objects(RkVariableJudge *judge, const RkTraceVariableUse 
     RkScalar scalar;
     mistake->variable = variable ? variable->name : NULL;
     if (variable && variable->has_type && rk_type_find_scalar(variable->type, offset, &scalar) &&
-        contradicts(use, &scalar)) {
+        contradicts(use->element, use->bytes, &scalar)) {
         mistake->problem = RK_PROBLEM_DECLARED_TYPE;
         mistake->numbers[0] = use->element.basic;
         mistake->declared_type = rk_text_intern(scalar.name);
@@ -166,4 +175,44 @@ bool rk_variable_judge_objects(RkVariableJudge *judge, const RkTraceVariableUse 
     mistake->numbers[1] = variable ? offset : room;
     mistake->numbers[2] = variable ? variable->size : 0;
     return room > 0 && use->bytes > room && use->item_bytes <= room;
+}
+
+// The calling statement is in the first frame outside MPI and its bindings.
+static Passed read_passed(RkVariableJudge *judge, const RkCallSite *site, const RkTraceHeapUse *use)
+{
+    RK_FOREACH_VALUE (const RkFrame, frame, site->frames) {
+        if (frame->module && !rk_path_is_system_or_runtime(frame->module)) {
+            RkBinary *binary = rk_binary_cache_open(judge->binaries, frame->module, NULL);
+            RkBufferArgument argument = {site->call, use->position,
+                                         rk_basic_name(use->element.basic)};
+            Passed passed;
+            return binary && rk_written_argument_find(binary, frame->address, &argument,
+                                                      &passed.variable, &passed.element)
+                       ? passed
+                       : (Passed){0};
+        }
+    }
+    return (Passed){0};
+}
+
+bool rk_variable_judge_objects_to_block(RkVariableJudge *judge, const RkTraceHeapUse *use,
+                                        RkMpiMistake *mistake)
+{
+    const RkCallSite *site = mistake->own.site;
+    g_autofree char *key =
+        g_strdup_printf("%p %d %u", (const void *)site, use->position, use->element.basic);
+    Passed *passed = g_hash_table_lookup(judge->passed, key);
+    if (!passed) {
+        Passed read = read_passed(judge, site, use);
+        g_hash_table_insert(judge->passed, g_steal_pointer(&key),
+                            passed = g_memdup2(&read, sizeof read));
+    }
+    if (!passed->variable || !contradicts(use->element, 0, &passed->element)) {
+        return false;
+    }
+    mistake->problem = RK_PROBLEM_DECLARED_TYPE;
+    mistake->numbers[0] = use->element.basic;
+    mistake->variable = passed->variable;
+    mistake->declared_type = rk_text_intern(passed->element.name);
+    return true;
 }

@@ -13,3 +13,7 @@ void rk_variable_judge_free(RkVariableJudge *judge);
 /** Tests whether @use is a mistake, and then fills in all of @mistake but its calls. */
 bool rk_variable_judge_objects(RkVariableJudge *judge, const RkTraceVariableUse *use,
                                RkMpiMistake *mistake);
+
+/** The same for a block of the heap. @mistake must have its own site. */
+bool rk_variable_judge_objects_to_block(RkVariableJudge *judge, const RkTraceHeapUse *use,
+                                        RkMpiMistake *mistake);

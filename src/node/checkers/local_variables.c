@@ -1,6 +1,8 @@
 #include "node/checkers/local_variables.h"
 
 #include "common/base/scoped.h"
+#include "node/checkers/code_place.h"
+#include "node/symbols/scope.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -126,57 +128,27 @@ static bool is_best_shared(const Search *search)
     return n_overlapping > 1;
 }
 
-static const RkUnit *find_unit(const RkBinary *binary, Dwarf_Die *function)
-{
-    RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
-        if (unit->functions.cu == function->cu) {
-            return unit;
-        }
-    }
-    return NULL;
-}
-
-static bool is_fortran(Dwarf_Die *unit)
-{
-    int language = dwarf_srclang(unit);
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-           language == DW_LANG_Fortran08;
-}
-
 static bool find(RkBinary *binary, uint64_t pc, uint64_t below_cfa, bool may_be_optimised,
                  RkLocalVariable *variable)
 {
-    Dwarf_Die function;
-    const RkUnit *unit =
-        binary->debug_info && rk_debug_info_find_function(binary->debug_info, pc, &function)
-            ? find_unit(binary, &function)
-            : NULL;
-    bool is_optimised = unit && g_strcmp0(unit->optimisation, "-O0") != 0;
-    if (!unit || (is_optimised && !may_be_optimised)) {
+    g_auto(RkCodePlace) place = {0};
+    if (!rk_code_place_find(binary, pc, &place)) {
         return false;
     }
+    Search search = {pc, .file = place.file, .line = place.line,
+                     .is_optimised = g_strcmp0(place.unit->optimisation, "-O0") != 0,
+                     .is_fortran = rk_scope_is_fortran(&place.function)};
     // GCC's frame base is the CFA, and Clang's is rbp.
     Dwarf_Op *base;
-    Dwarf_Die unit_die = unit->die;
-    Dwarf_Line *line = dwarf_getsrc_die(&unit_die, pc);
-    Search search = {pc, .file = dwarf_linesrc(line, NULL, NULL), .is_optimised = is_optimised,
-                     is_fortran(&unit_die)};
-    if (read_operations(&function, DW_AT_frame_base, &base) != 1 ||
-        (base->atom != DW_OP_call_frame_cfa && base->atom != DW_OP_reg6) || !search.file ||
-        dwarf_lineno(line, &search.line) != 0) {
+    if ((search.is_optimised && !may_be_optimised) ||
+        read_operations(&place.function, DW_AT_frame_base, &base) != 1 ||
+        (base->atom != DW_OP_call_frame_cfa && base->atom != DW_OP_reg6)) {
         return false;
     }
     search.from_base = (base->atom == DW_OP_reg6 ? RBP_BELOW_CFA : 0) - (int64_t)below_cfa;
-    const char *path = rk_unit_resolve(unit, search.file);
-    g_autofree char *source = NULL;
-    if (rk_binary_is_older(binary, path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        !g_file_get_contents(path, &source, NULL, NULL)) {
-        return false;
-    }
-    g_auto(GStrv) lines = search.lines = g_strsplit(source, "\n", -1);
+    g_auto(GStrv) lines = search.lines = g_strsplit(place.source, "\n", -1);
     g_autoptr(GArray) places = search.places = g_array_new(false, false, sizeof(Place));
-    search_scope(&search, &function, 0);
+    search_scope(&search, &place.function, 0);
     *variable = search.best;
     variable->is_shared = is_best_shared(&search);
     return variable->size && search.line <= (int)g_strv_length(lines) &&

@@ -48,7 +48,9 @@ RkBuffer rk_buffers_read_part(RkMpiCall *call, const RkOperand *operand, int pee
                       : rk_handle_at(call, operand->type);
     RkBuffer part =
         make_buffer(call, operand, rk_element_at(call, operand->count, peer), type, is_written);
-    if (part.type && operand->displacements) {
+    if (part.type && operand->has_types && call->row->among_neighbours) {
+        part.address += ((const int64_t *)call->args[operand->displacements])[peer]; // MPI_Aint
+    } else if (part.type && operand->displacements) {
         part.address += rk_element_at(call, operand->displacements, peer) *
                         (operand->has_types ? 1 : part.type->extent);
     }
@@ -107,14 +109,17 @@ void rk_buffers_use(RkMpiCall *call, RkBuffer buffer)
 
 // With a datatype for each peer the displacements are in bytes, and may lead anywhere. Parts that
 // follow each other become one buffer of the call's work.
-void rk_buffers_use_parts(RkMpiCall *call, const RkOperand *operand, bool is_written)
+void rk_buffers_use_parts(RkMpiCall *call, const RkOperand *operand, const RkPartners *partners,
+                          bool is_written)
 {
     RkBuffer recent[COMPARED_PARTS], whole = {0}, leading = {0};
     RkSpan all = {INT64_MAX, INT64_MIN};
     int n_parts = 0;
     bool is_overlapped = call->row->persistent;
-    for (int peer = 0; peer < call->comm->n_peers && !call->is_bad; peer++) {
-        RkBuffer part = rk_buffers_read_part(call, operand, peer, is_written);
+    for (int peer = 0; peer < partners->count && !call->is_bad; peer++) {
+        RkBuffer part = rk_partners_have_part(partners, peer)
+                            ? rk_buffers_read_part(call, operand, peer, is_written)
+                            : (RkBuffer){0};
         RkSpan span;
         if (!part.type || !rk_buffer_find_span(&part, &span)) {
             continue;

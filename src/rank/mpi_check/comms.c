@@ -98,6 +98,8 @@ static RkComm *make_comm(Members local, Members remote, uint64_t origin, bool is
         comm->rank++;
     }
     bool is_first = !remote.count || local.ranks[0] < remote.ranks[0];
+    comm->n_members = local.count + remote.count;
+    comm->first_peer = remote.count && is_first ? local.count : 0;
     size_t bytes = 0;
     uint64_t sum =
         draft_context((Members[]){is_first ? local : remote, is_first ? remote : local}, &bytes);

@@ -26,6 +26,8 @@ struct RkComm {
     int n_peers; /* The ranks that a call may name. */
     RkPeer *peers;
     bool is_inter;
+    int n_members;  /* Of both groups. */
+    int first_peer; /* The position of peer 0 among those. */
     RkEpochs epochs;
 };
 

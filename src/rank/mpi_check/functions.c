@@ -19,11 +19,15 @@ static const struct {
     const char *words;
     RkPattern pattern;
 } patterns[] = {
-    {"neighbor", RK_PATTERN_NONE},         {"reduce_scatter", RK_PATTERN_REDUCE_SCATTER},
-    {"allreduce", RK_PATTERN_ALL_REDUCE},  {"reduce", RK_PATTERN_REDUCE},
-    {"exscan", RK_PATTERN_EXCLUSIVE_SCAN}, {"scan", RK_PATTERN_ALL_REDUCE},
-    {"allgather", RK_PATTERN_ALL_GATHER},  {"gather", RK_PATTERN_GATHER},
-    {"scatter", RK_PATTERN_SCATTER},       {"alltoall", RK_PATTERN_ALL_TO_ALL},
+    {"reduce_scatter", RK_PATTERN_REDUCE_SCATTER},
+    {"allreduce", RK_PATTERN_ALL_REDUCE},
+    {"reduce", RK_PATTERN_REDUCE},
+    {"exscan", RK_PATTERN_EXCLUSIVE_SCAN},
+    {"scan", RK_PATTERN_ALL_REDUCE},
+    {"allgather", RK_PATTERN_ALL_GATHER},
+    {"gather", RK_PATTERN_GATHER},
+    {"scatter", RK_PATTERN_SCATTER},
+    {"alltoall", RK_PATTERN_ALL_TO_ALL},
     {"bcast", RK_PATTERN_BROADCAST},
 };
 

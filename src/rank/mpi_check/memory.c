@@ -115,6 +115,20 @@ static void ask_about_variable(RkMpiCall *call, const RkBuffer *buffer, uintptr_
     rk_trace_commit(RK_TRACE_VARIABLE_USE, 0, offsetof(RkTraceVariableUse, module) + length + 1);
 }
 
+// Each site asks once for each argument and datatype, unless two of those share a bit.
+static void ask_about_block(RkMpiCall *call, const RkBuffer *buffer)
+{
+    static uint32_t asked[RK_N_SITES];
+    RkTraceHeapUse use = {buffer->type->runs[0], rk_site_of(call),
+                          (int32_t)(buffer->parameter - call->function->parameters)};
+    uint32_t bit = UINT32_C(1) << (use.position * 11U + use.element.basic) % 32;
+    if (!(asked[use.site] & bit)) {
+        asked[use.site] |= bit;
+        memcpy(use.argument, buffer->parameter->name, sizeof use.argument);
+        rk_trace_add(RK_TRACE_HEAP_USE, 0, &use, sizeof use);
+    }
+}
+
 bool rk_memory_check(RkMpiCall *call, const RkBuffer *buffer, RkSpan span)
 {
     uintptr_t low = buffer->address + span.low, high = buffer->address + span.high, start, size;
@@ -125,6 +139,9 @@ bool rk_memory_check(RkMpiCall *call, const RkBuffer *buffer, RkSpan span)
                       (RkTraceMistake){RK_PROBLEM_HEAP_OVERRUN,
                                        .numbers = {high - low, low - start, size}});
             return false;
+        }
+        if (buffer->type->n_runs == 1) {
+            ask_about_block(call, buffer);
         }
     } else if ((is_local || find_segment_end(low)) &&
                is_new_question(rk_site_of(call), buffer, low, high)) {
