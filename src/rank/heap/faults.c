@@ -27,10 +27,8 @@ static bool is_open;
 
 static int real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    static Sigaction *_Atomic next;
-    if (!next) {
-        next = rk_heap_next_function("sigaction");
-    }
+    static void *_Atomic known;
+    Sigaction *next = rk_heap_next_function_once(&known, "sigaction");
     return next(number, action, old);
 }
 
@@ -173,10 +171,8 @@ static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags
 // glibc's own remembers what siginterrupt() has said, so it gets the other signals.
 RK_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    static sighandler_t (*_Atomic next)(int, sighandler_t);
-    if (!next) {
-        next = rk_heap_next_function("signal");
-    }
+    static void *_Atomic known;
+    sighandler_t (*next)(int, sighandler_t) = rk_heap_next_function_once(&known, "signal");
     return find_action(number) ? set_handler(number, handler, SA_RESTART) : next(number, handler);
 }
 

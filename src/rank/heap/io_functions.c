@@ -78,8 +78,8 @@ static long call_with_stream(Function *next, const long *a, RkHeapSighting sight
 #define DEFINE(name, form, access)                                                                 \
     static Function *find_##name(void)                                                             \
     {                                                                                              \
-        static Function *_Atomic next;                                                             \
-        return next ? next : (next = rk_heap_next_function(#name));                                \
+        static void *_Atomic next;                                                                 \
+        return rk_heap_next_function_once(&next, #name);                                           \
     }                                                                                              \
     RK_EXPORT Function checked_##name __asm__(#name);                                              \
     long checked_##name(long a, long b, long c, long d, long e, long f)                            \

@@ -44,12 +44,12 @@ static void check(const char *buffer, int count, long type, const RkCaller *call
     int name(void *buffer, int count, long type, int peer, long e, long f, long g, long h, long i, \
              long j, long k, long l)                                                               \
     {                                                                                              \
-        static Send *_Atomic next;                                                                 \
+        static void *_Atomic known;                                                                \
+        Send *next = rk_heap_next_function_once(&known, #name);                                    \
         if (count >= LEAST_COUNT && peer >= 0) {                                                   \
             check(buffer, count, type, RK_CALLER);                                                 \
         }                                                                                          \
-        return (next ? next : (next = rk_heap_next_function(#name)))(buffer, count, type, peer, e, \
-                                                                     f, g, h, i, j, k, l);         \
+        return next(buffer, count, type, peer, e, f, g, h, i, j, k, l);                            \
     }
 
 // Fortran's bindings call the names with a P.

@@ -22,7 +22,16 @@ const RkAllocator *rk_heap_next_allocator(void);
 /** Returns the first definition of @name after this library's, or NULL. Allocates nothing. */
 void *rk_heap_next_function(const char *name);
 
-/** The same for a function that this library does not define. */
+/** The same, but it is looked up only while *@known is NULL. */
+static inline void *rk_heap_next_function_once(void *_Atomic *known, const char *name)
+{
+    if (!*known) {
+        *known = rk_heap_next_function(name);
+    }
+    return *known;
+}
+
+/** Returns a function that this library does not define, or NULL. */
 void *rk_heap_find_function(const char *name);
 
 /** Tests whether the program has a @name of its own, and not that of the C++ library or the

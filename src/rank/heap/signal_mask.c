@@ -16,11 +16,8 @@ static bool is_open;
 // the same on Linux.
 static ChangeMask *find_next(void)
 {
-    static ChangeMask *_Atomic next;
-    if (!next) {
-        next = rk_heap_next_function("sigprocmask");
-    }
-    return next;
+    static void *_Atomic known;
+    return rk_heap_next_function_once(&known, "sigprocmask");
 }
 
 static int change_mask(int how, const sigset_t *set, sigset_t *old)
