@@ -12,7 +12,7 @@ ORDER = """
     node/conditions node/patcher node/launchers node/checkers
     node/stacks node/watch node/backend node/gdb node/control node/agent node/transport
     front_end/verdict front_end/compare front_end/matching
-    front_end/render front_end/storage front_end/dumps
+    front_end/render front_end/storage front_end/dumps front_end/replay
     front_end/agents
     front_end/stacks front_end/watch front_end/run front_end/check front_end/session
     front_end/commands faces/dap faces/web faces/cli

@@ -121,6 +121,14 @@ add_preload_library(rankle-heap ${sources} preload/frame_rules.c preload/loaded_
 target_link_options(rankle-heap PRIVATE LINKER:-z,now)
 add_dependencies(rankle-preload rankle-heap)
 
+# The ranks that `rankle record` records load this one, and so does the process of `rankle replay`.
+file(GLOB sources CONFIGURE_DEPENDS replay/*.c replay/*/*.c)
+add_preload_library(rankle-replay ${sources} preload/join.c preload/loaded_objects.c)
+# It defines the C library's functions, of which the compiler must assume nothing.
+target_compile_options(rankle-replay PRIVATE -fno-delete-null-pointer-checks -U_FILE_OFFSET_BITS)
+target_link_options(rankle-replay PRIVATE LINKER:-z,now,-Bsymbolic-functions)
+add_dependencies(rankle-preload rankle-replay)
+
 # Only `rankle check --tool tsan` loads this one.
 file(GLOB sources CONFIGURE_DEPENDS openmp/*.c)
 add_preload_library(rankle-openmp ${sources})

@@ -57,7 +57,7 @@ const RkSchema rk_raised_schema =
 static const RkEnum stop_reasons =
     RK_ENUM(StopReason, "step", "breakpoint", "catchpoint", "watchpoint", "watchpoint_scope",
             "signal", "halt", "start", "before_start", "attach", "abort", "failure", "uncaught",
-            "fatal_signal", "gpu_fault", "evaluated", "other");
+            "fatal_signal", "gpu_fault", "evaluated", "divergence", "other");
 
 const RkSchema rk_stop_schema =
     RK_SCHEMA(Stop, RK_FIELD(RkStop, reason, ENUM, .enumeration = &stop_reasons),
@@ -70,6 +70,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, returned_content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),
               RK_FIELD(RkStop, float_hit, POINTER, .schema = &rk_float_hit_schema),
+              RK_FIELD(RkStop, divergence, POINTER, .schema = &rk_replay_stop_schema),
               RK_FIELD(RkStop, exceptions, LIST, .schema = &rk_raised_schema),
               RK_FIELD(RkStop, place, STRUCT, .schema = &rk_place_schema),
               RK_FIELD(RkStop, callee, TEXT), RK_FIELD(RkStop, is_in_worker, BOOL),

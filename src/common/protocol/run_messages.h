@@ -3,6 +3,7 @@
 
 #include "common/model/failure.h"
 #include "common/model/float_hit.h"
+#include "common/model/replay_stop.h"
 #include "common/model/schema.h"
 #include "common/protocol/content_messages.h"
 #include "common/protocol/inspect_messages.h"
@@ -91,6 +92,7 @@ typedef enum {
     RK_STOP_FATAL_SIGNAL,     /* signal: the one that has made its core file. */
     RK_STOP_GPU_FAULT,        /* Its GPU's core file records one. */
     RK_STOP_EVALUATED,        /* detail: the late result of a Python expression. */
+    RK_STOP_DIVERGENCE,       /* divergence: a replay cannot go on. */
     RK_STOP_OTHER,            /* detail: the debugger's own name for the reason. */
 } RkStopReason;
 
@@ -130,6 +132,7 @@ typedef struct {
     RkContent *returned_content;      /* Of that, if it is cut short. */
     RkStepRemark remark;
     RkFloatHit *float_hit;
+    RkReplayStop *divergence;
     GPtrArray *exceptions; /* RkRaised: the one at hand, then those that have led to it. */
 
     RkPlace place;      /* Of the selected frame, or of the instruction of a GPU's fault. */

@@ -24,7 +24,10 @@
 #define RK_LINK_PATIENCE_S 30
 
 typedef enum {
-    RK_LINK_HELLO = 'H',  /* A program starts. The agent replies only if it takes it for a rank. */
+    /* A program starts. The agent replies only if it takes it for a rank. The status asks for an
+     * RkLinkPlace ahead of that reply. */
+    RK_LINK_HELLO = 'H',
+    RK_LINK_PLACE = 'N',
     RK_LINK_WRAP = 'W',   /* The same, for the program that the sender is about to execute. */
     RK_LINK_LEDGER = 'L', /* Carries the ledger's descriptor. The sender does not wait. */
     RK_LINK_ABORT = 'A',  /* The sender enters MPI_Abort. */
@@ -53,6 +56,13 @@ typedef enum {
     RK_LINK_WAIT = 'P',  /* From the agent: no reply yet, but keep waiting. */
     RK_LINK_DEBUG = 'D', /* The agent's reply to a process that it debugs. */
 } RkLinkKind;
+
+typedef struct {
+    uint8_t kind; /* RK_LINK_PLACE */
+    uint8_t zero[3];
+    uint32_t rank;
+    uint32_t size; /* Or 0 if that is unknown. */
+} RkLinkPlace;
 
 /** What a child of multiprocessing was told of its place. */
 typedef struct {

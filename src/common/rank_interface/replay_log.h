@@ -1,5 +1,6 @@
 /* replay_log.h: the log that `rankle record` keeps of one rank, and what a replay says when it
- * cannot go on. Plain C, since librankle-replay.so includes it. docs/replay.md describes the format.
+ * cannot go on. Plain C, since librankle-replay.so includes it. docs/replay.md describes the
+ * format.
  *
  * A log is an RkLogHeader, and from RK_LOG_FIRST_RECORD on a series of records. Each is an
  * RkLogRecord, its data, and padding to a multiple of 8 bytes. Numbers are little-endian. Logs are
@@ -11,6 +12,17 @@
 #include <string.h>
 
 #define RK_REPLAY_LIBRARY "librankle-replay.so"
+
+/** For all processes of a recorded job: "RANKS+MAX_SIZE+FOLDER". RANKS is a rank set with '.' for
+ * ',' and '-' for ':', MAX_SIZE is 0 for no limit, and FOLDER is percent-encoded. */
+#define RK_RECORD_VARIABLE "RANKLE_RECORD"
+
+/** For a rank that is to be recorded: "RANK+SIZE". The library takes it out as it starts. */
+#define RK_RECORD_RANK_VARIABLE "RANKLE_RECORD_RANK"
+
+/** For a replayed process: the log's path, and the folder for the files that it writes. */
+#define RK_REPLAY_VARIABLE "RANKLE_REPLAY"
+#define RK_REPLAY_FILES_VARIABLE "RANKLE_REPLAY_FILES"
 
 #define RK_LOG_MAGIC "RANKLOG\n"
 #define RK_LOG_VERSION 1
@@ -25,6 +37,7 @@ typedef enum {
     RK_LOG_MAX_SIZE = 2,
     RK_LOG_DISK_FULL = 3, /* Or a quota, or the limit on a file's size. */
     RK_LOG_WRITE_FAILED = 4,
+    RK_LOG_UNCOVERED = 5, /* At a call that cannot be replayed, which is among the limits. */
 } RkLogEnd;
 
 /** What a rank has done that a replay cannot repeat, or may not repeat exactly. */
@@ -42,7 +55,7 @@ typedef enum {
 } RkLimitKind;
 
 typedef struct {
-    uint32_t kind; /* An RkLimitKind. It is written last. */
+    uint32_t kind;     /* An RkLimitKind. It is written last. */
     uint32_t checksum; /* Of the name. */
     char name[RK_LOG_NAME_SIZE];
 } RkLogLimit;
@@ -59,9 +72,9 @@ typedef struct {
 } RkLogHeader;
 
 typedef enum {
-    RK_RECORD_START = 1, /* The first: an RkLogStart and its texts. */
-    RK_RECORD_MAIN = 2,  /* The libraries have started, and the program's own code begins. */
-    RK_RECORD_SYSTEM = 0x100, /* Plus an RkSystemCall; see rank/replay/system_calls.h. */
+    RK_RECORD_START = 1,      /* The first: an RkLogStart and its texts. */
+    RK_RECORD_MAIN = 2,       /* The libraries have started, and the program's own code begins. */
+    RK_RECORD_SYSTEM = 0x100, /* Plus an RkSystemCall; see rank/replay/system/call.h. */
     RK_RECORD_MPI = 0x1000,   /* This and all above are MPI's. */
 } RkRecordType;
 
@@ -90,7 +103,8 @@ static inline uint64_t rk_log_mix(uint64_t state, uint64_t word)
     return state ^ state >> 29;
 }
 
-/** A fast hash, against accidents only. Pass one result as the next @seed to hash several pieces. */
+/** A fast hash, against accidents only. Pass one result as the next @seed to hash several pieces.
+ */
 static inline uint64_t rk_log_hash(uint64_t seed, const void *data, size_t size)
 {
     const unsigned char *at = data;

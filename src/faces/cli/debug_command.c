@@ -23,6 +23,7 @@ typedef struct {
     uint32_t port;
     int64_t timeout_us;
     RkJobLocationOptions where;
+    RkReplayOptions replay; // Its path is NULL but for `rankle replay`.
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -61,9 +62,26 @@ static char **take_gdbs_options(char **argv, Arguments *arguments, GError **erro
     return g_strv_builder_end(rest);
 }
 
+static bool parse_replay(const char *rank, Arguments *arguments, GError **error)
+{
+    if (arguments->launch || !arguments->targets[0] || arguments->targets[1]) {
+        return rk_fail(
+            error, RK_ERROR_USAGE,
+            "give one folder or log of `rankle record`: rankle replay DIR. The arguments "
+            "are the recorded ones, and --program names a rebuilt or moved program");
+    }
+    arguments->replay = (RkReplayOptions){arguments->targets[0], arguments->program, RK_NO_RANK};
+    return rk_option_parse_count("--rank", rank, 0, &arguments->replay.rank, error);
+}
+
 static bool parse(const RkCommand *command, char **argv, Arguments *arguments, GError **error)
 {
-    g_autofree char *timeout = NULL, *port = NULL;
+    g_autofree char *timeout = NULL, *port = NULL, *rank = NULL;
+    bool replays = g_str_equal(command->name, "replay");
+    const GOptionEntry replay_entries[] = {
+        {"rank", 0, 0, G_OPTION_ARG_FILENAME, &rank, "The rank, if several were recorded", "R"},
+        {NULL},
+    };
     const GOptionEntry entries[] = {
         {"batch", 0, 0, G_OPTION_ARG_NONE, &arguments->is_batch,
          "Run the commands of -ex and -x, and leave"},
@@ -78,14 +96,17 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
         {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->debugger, "The gdb to use",
          "PROGRAM"},
         {"program", 0, 0, G_OPTION_ARG_FILENAME, &arguments->program,
-         "The executable that is the rank", "NAME"},
+         replays ? "The program, if it was rebuilt or moved" : "The executable that is the rank",
+         "NAME"},
         {NULL},
     };
     g_auto(GStrv) rest = take_gdbs_options(argv, arguments, error);
     arguments->targets =
-        rest ? rk_command_parse(command, rest,
-                                (const GOptionEntry *[]){entries, arguments->where.entries, NULL},
-                                error)
+        rest ? rk_command_parse(
+                   command, rest,
+                   (const GOptionEntry *[]){
+                       entries, replays ? replay_entries : arguments->where.entries, NULL},
+                   error)
              : NULL;
     if (!arguments->targets ||
         !rk_where_options_check(&arguments->where, arguments->targets, error) ||
@@ -100,6 +121,9 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
     if (arguments->format && !rk_text_matches(arguments->format, "text json")) {
         return rk_fail(error, RK_ERROR_USAGE, "--format: '%s' is neither text nor json",
                        arguments->format);
+    }
+    if (replays) {
+        return parse_replay(rank, arguments, error);
     }
     if (arguments->records_heap &&
         (arguments->targets[0] || arguments->where.where.job || arguments->where.hosts)) {
@@ -139,6 +163,10 @@ static bool add_target(RkStacksRequest *request, const char *target, GError **er
 
 static bool start(RkSession *session, Arguments *arguments, RkAnswers *answers, GError **error)
 {
+    if (arguments->replay.path) {
+        return rk_session_replay(session, rk_session_obtain_app(session, NULL, error),
+                                 &arguments->replay, answers, error);
+    }
     const RkJobLocation *where = &arguments->where.where;
     bool is_named = arguments->launch || arguments->targets[0] || where->job || where->hosts;
     if (!is_named && has_command(arguments, "launch attach source")) {
@@ -222,7 +250,8 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
         return RK_EXIT_UNABLE;
     }
     rk_reserve_streams();
-    RkSessionOptions options = {{arguments.program, arguments.debugger ? arguments.debugger : "",
+    RkSessionOptions options = {{arguments.replay.path ? NULL : arguments.program,
+                                 arguments.debugger ? arguments.debugger : "",
                                  rk_progress_line_use(&(RkProgressLine){0}),
                                  .records_heap = arguments.records_heap},
                                 .timeout_us = arguments.timeout_us};
@@ -236,5 +265,16 @@ const RkCommand rk_command_debug = {
     .description =
         "-ex runs a command, and -x those in a file. TARGET is as for `rankle stacks`.\n"
         "LAUNCH is the line that you already type. At the prompt, `help` lists the commands.\n",
+    .run = run_debug,
+};
+
+const RkCommand rk_command_replay = {
+    .name = "replay",
+    .arguments = "DIR [--rank R] [-ex COMMAND]... [-x FILE]",
+    .summary = "Run one recorded rank again, alone and under the debugger",
+    .description =
+        "DIR is the folder of `rankle record`, or one log in it. The rank gets all its input\n"
+        "from the log, and the files that it writes go into a folder of their own.\n"
+        "The commands and the statuses are those of `rankle debug`.\n",
     .run = run_debug,
 };

@@ -90,14 +90,29 @@ static bool read_plan(const json_t *arguments, RkLaunchPlan *plan, GError **erro
     return ok;
 }
 
+static bool start(RkAdapter *adapter, RkApp *app, const json_t *arguments, RkAnswers *answers,
+                  GError **error)
+{
+    const json_t *rank = json_object_get(arguments, "rank");
+    RkReplayOptions replay = {rk_json_text(arguments, "replay"), rk_json_text(arguments, "program"),
+                              rank ? (uint32_t)json_integer_value(rank) : RK_NO_RANK};
+    if (!replay.path) {
+        return read_plan(arguments, &app->plan, error) &&
+               rk_session_launch(adapter->session, app, answers, error);
+    }
+    if (rank && (!json_is_integer(rank) || json_integer_value(rank) != replay.rank)) {
+        return rk_fail(error, RK_ERROR_USAGE, "\"rank\" must be a rank's number");
+    }
+    return rk_session_replay(adapter->session, app, &replay, answers, error);
+}
+
 json_t *rk_dap_launch(RkAdapter *adapter, const json_t *arguments, GError **error)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
     RkApp *app = prepare(adapter, arguments, false, error)
                      ? rk_session_obtain_app(adapter->session, "a", error)
                      : NULL;
-    if (app && read_plan(arguments, &app->plan, error) &&
-        rk_session_launch(adapter->session, app, answers, error)) {
+    if (app && start(adapter, app, arguments, answers, error)) {
         report_start(adapter, answers, error);
     }
     return NULL;

@@ -9,6 +9,7 @@
 #include "front_end/render/exception_text.h"
 #include "front_end/render/float_text.h"
 #include "front_end/render/inspect_text.h"
+#include "front_end/render/replay_text.h"
 #include "front_end/session/app_states.h"
 #include "front_end/session/faults.h"
 #include "front_end/session/inspection.h"
@@ -126,6 +127,7 @@ static GString *describe_stop(const RkAnswer *answer)
     GString *text = g_string_new(brief);
     rk_warp_place_append(text, stop_of(answer)->warp_place);
     rk_float_hit_append(text, stop_of(answer)->float_hit);
+    rk_replay_stop_append(text, stop_of(answer)->divergence);
     rk_stop_exceptions_append(text, stop_of(answer));
     g_string_replace(text, "\n", "; ", 0);
     return text;

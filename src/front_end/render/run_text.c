@@ -6,6 +6,7 @@
 #include "front_end/render/float_text.h"
 #include "front_end/render/inspect_text.h"
 #include "front_end/render/python_text.h"
+#include "front_end/render/replay_text.h"
 #include "front_end/render/wording.h"
 
 static const char *or_unknown(const char *text)
@@ -74,6 +75,9 @@ static void append_reason(GString *text, const RkStop *stop)
         g_string_append_printf(text, "Uncaught exception%s%s",
                                stop->detail ? " of the thread " : "",
                                stop->detail ? stop->detail : "");
+        break;
+    case RK_STOP_DIVERGENCE:
+        g_string_append(text, rk_replay_stop_title(stop->divergence));
         break;
     case RK_STOP_OTHER:
         g_string_append(text, or_unknown(stop->detail));
@@ -166,6 +170,7 @@ static void append_stop(GString *text, const RkStop *stop)
     rk_place_append(text, &stop->place);
     rk_warp_place_append(text, stop->warp_place);
     rk_float_hit_append(text, stop->float_hit);
+    rk_replay_stop_append(text, stop->divergence);
     rk_stop_exceptions_append(text, stop);
     append_values(text, stop);
     append_remark(text, &stop->remark);

@@ -32,6 +32,7 @@ typedef struct {
     RkSignalRelay *signals;
     RkIncidents incidents;
     RkHold hold;
+    RkRecording *recording; // NULL unless ranks are recorded.
     RkOnHang on_hang;
     int control;
     pid_t launch;
@@ -279,6 +280,7 @@ static void wait_and_act(Run *run)
         rk_close(&run->control);
     }
     report_losses(run);
+    rk_recording_follow(run->recording);
 }
 
 static bool has_unexplained_job(const RkWatch *watch)
@@ -329,6 +331,7 @@ static int follow(Run *run)
         rk_incidents_say(&run->incidents, "%u hung step%s ended; --on-hang report would leave %s",
                          count, count == 1 ? " was" : "s were", count == 1 ? "it" : "them");
     }
+    rk_recording_conclude(run->recording);
     return rk_run_status_choose(&run->status, wait_status, has_recovered);
 }
 
@@ -352,6 +355,15 @@ static bool start(Run *run, int *status, GError **error)
     }
     g_auto(GStrv) environment = rk_launch_environment(run->watch->address, run->watch->ticket_path,
                                                       run->watch->gpu_folder, false, error);
+    if (environment && run->options->record.ranks) {
+        if (!rk_run_folder_make(&run->incidents.folder, error)) {
+            return false;
+        }
+        run->recording = rk_recording_new(&run->options->record, run->incidents.folder.path,
+                                          run->incidents.output.say);
+        environment = rk_launch_forward(rk_recording_announce(run->recording, environment),
+                                        RK_RECORD_VARIABLE);
+    }
     run->launch = environment ? rk_launch_start(run->options->launch, environment, run->signals,
                                                 status, error)
                               : -1;
@@ -367,6 +379,7 @@ int rk_run(const RkRunOptions *options, RkRunOutput output, GError **error)
     rk_close(&run.control);
     g_clear_pointer(&run.watch, rk_watch_free);
     g_clear_pointer(&run.signals, rk_signal_relay_free);
+    g_clear_pointer(&run.recording, rk_recording_free);
     rk_incidents_clear(&run.incidents);
     return wait_status;
 }

@@ -1,6 +1,7 @@
 /* run.h: runs a launch line under watch, from its start to the final report. */
 #pragma once
 
+#include "front_end/replay/recording.h"
 #include "front_end/run/incidents.h"
 
 typedef enum {
@@ -20,6 +21,7 @@ typedef struct {
     int64_t hold_us; /* For a debugger to join. */
     uint32_t cores;
     int wants_gpu_dumps; /* A gboolean. */
+    RkRecordOptions record;
 } RkRunOptions;
 
 enum {

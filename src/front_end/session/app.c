@@ -1,4 +1,5 @@
 #include "front_end/session/app.h"
+#include "front_end/replay/replay_folder.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
@@ -32,6 +33,7 @@ void rk_launch_plan_clear(RkLaunchPlan *plan)
     g_strfreev(plan->argv);
     g_strfreev(plan->variables);
     g_free(plan->folder);
+    rk_replay_folder_free(plan->replay_files);
     *plan = (RkLaunchPlan){0};
 }
 

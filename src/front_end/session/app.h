@@ -13,6 +13,8 @@ typedef struct {
     char **variables; /* NAME=VALUE, besides Rankle's own; or NULL. */
     char *folder;     /* Or NULL. */
     bool shares_stdin;
+    char
+        *replay_files; /* Where a replayed rank writes, or NULL. It is removed if it stays empty. */
 } RkLaunchPlan;
 
 typedef struct {

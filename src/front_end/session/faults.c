@@ -4,7 +4,7 @@ bool rk_stop_reason_is_fault(RkStopReason reason)
 {
     return reason == RK_STOP_SIGNAL || reason == RK_STOP_ABORT || reason == RK_STOP_FAILURE ||
            reason == RK_STOP_UNCAUGHT || reason == RK_STOP_FATAL_SIGNAL ||
-           reason == RK_STOP_GPU_FAULT;
+           reason == RK_STOP_GPU_FAULT || reason == RK_STOP_DIVERGENCE;
 }
 
 bool rk_answer_is_fault(const RkAnswer *answer)

@@ -9,6 +9,7 @@
 #include "front_end/session/events.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/job_breakpoints.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/search_state.h"
 #include "front_end/session/session_wait.h"
 #include "front_end/session/spawned_ranks.h"
@@ -139,6 +140,21 @@ bool rk_session_launch(RkSession *session, RkApp *app, RkAnswers *answers, GErro
     }
     rk_app_start_arrival_task(app);
     return finish_start(session, app, 0, answers, error);
+}
+
+bool rk_session_replay(RkSession *session, RkApp *app, const RkReplayOptions *options,
+                       RkAnswers *answers, GError **error)
+{
+    RkReplayPlan replay = {0};
+    if (!rk_replay_plan_make(options, &replay, error)) {
+        give_up(session, app);
+        return false;
+    }
+    rk_launch_plan_clear(&app->plan);
+    app->plan = (RkLaunchPlan){replay.argv, .replay_files = replay.files};
+    g_autofree char *introduction = replay.introduction;
+    rk_session_say(answers, NULL, false, "%s", introduction);
+    return rk_session_launch(session, app, answers, error);
 }
 
 bool rk_session_attach(RkSession *session, RkApp *app, RkStacksRequest *request,

@@ -76,7 +76,7 @@ char **rk_launch_forward(char **environment, const char *name)
     for (size_t i = 0; value && i < G_N_ELEMENTS(daemons); i++) {
         const char *command = g_environ_getenv(environment, daemons[i][0]);
         if (command && g_str_has_prefix(command, "env LD_PRELOAD=") &&
-            g_regex_match_simple("^\\w*\\z", value, G_REGEX_RAW, 0)) {
+            g_regex_match_simple("^[\\w./+%-]*\\z", value, G_REGEX_RAW, 0)) {
             g_autofree char *longer =
                 g_strdup_printf("env %s=%s%s", name, value, command + strlen("env"));
             environment = g_environ_setenv(environment, daemons[i][0], longer, true);

@@ -13,7 +13,7 @@
 // All tables are rk_text_matches() patterns.
 static const char mpi_modules[] =
     "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libmpiwrapper* libopen-pal* libopen-rte* "
-    "mca_* libmca_* libpmix* libpmi.* libpmi2.* libpals.* librankle-preload.*";
+    "mca_* libmca_* libpmix* libpmi.* libpmi2.* libpals.* librankle-preload.* librankle-replay.*";
 
 static const char libc_modules[] = "libc.so* libc-2.* libpthread.* libpthread-2.* ld-musl*";
 

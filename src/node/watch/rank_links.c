@@ -94,6 +94,12 @@ void rk_link_call_reply(const RkLinkCall *call, RkLinkKind kind)
     send(call->connection, &(char){(char)kind}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void rk_link_call_tell_place(const RkLinkCall *call, uint32_t rank, uint32_t size)
+{
+    RkLinkPlace place = {RK_LINK_PLACE, .rank = rank, .size = size};
+    send(call->connection, &place, sizeof place, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void rk_link_call_reassure(const RkLinkCall *call)
 {
     rk_link_call_reply(call, RK_LINK_WAIT);

@@ -34,6 +34,9 @@ void rk_link_call_accept(const RkLinkCall *call);
 /** Sends one of the kinds that come from the agent. */
 void rk_link_call_reply(const RkLinkCall *call, RkLinkKind kind);
 
+/** Sends an RkLinkPlace. */
+void rk_link_call_tell_place(const RkLinkCall *call, uint32_t rank, uint32_t size);
+
 /** Tells the sender to go on waiting, for another RK_LINK_PATIENCE_S. */
 void rk_link_call_reassure(const RkLinkCall *call);
 

@@ -3,6 +3,7 @@
 #include "common/rank_interface/link.h"
 #include "rank/preload/fallback_state.h"
 #include "rank/preload/join.h"
+#include "rank/preload/record_gate.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,7 @@ static struct sockaddr_un agent_address = {.sun_family = AF_UNIX};
 static size_t agent_address_bytes;
 static uint64_t hook_address;
 static bool wants_post_mortem;
+static RkLinkPlace place;
 
 static void find_agent(char **environment)
 {
@@ -53,11 +55,13 @@ typedef enum {
 
 static Response await_reply(long fd)
 {
-    for (char reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, 1)) > 0;) {
-        if (reply == RK_LINK_WANTS_POST_MORTEM) {
+    for (RkLinkPlace reply; TEMP_FAILURE_RETRY(syscall(SYS_read, fd, &reply, sizeof reply)) > 0;) {
+        if (reply.kind == RK_LINK_WANTS_POST_MORTEM) {
             wants_post_mortem = true;
-        } else if (reply != RK_LINK_WAIT) {
-            return reply == RK_LINK_DEBUG ? DEBUG_REPLY : REPLY;
+        } else if (reply.kind == RK_LINK_PLACE) {
+            place = reply;
+        } else if (reply.kind != RK_LINK_WAIT) {
+            return reply.kind == RK_LINK_DEBUG ? DEBUG_REPLY : REPLY;
         }
     }
     return NO_REPLY;
@@ -146,15 +150,21 @@ RkProcessRole rk_link_register(char **environment, const void *python_hook)
     }
     hook_address = (uintptr_t)python_hook;
     bool admits_agent = must_admit_agent();
-    Response response = send_message((RkLinkMessage){RK_LINK_HELLO}, -1, admits_agent);
+    RkLinkMessage hello = {RK_LINK_HELLO, rk_record_gate_is_armed(environment)};
+    Response response = send_message(hello, -1, admits_agent);
     if (response == NO_AGENT && rk_join_run(environment)) {
         admits_agent = must_admit_agent();
-        response = send_message((RkLinkMessage){RK_LINK_HELLO}, -1, admits_agent);
+        response = send_message(hello, -1, admits_agent);
     }
     if (response == NO_REPLY && admits_agent) {
         set_ptracer(0);
     }
     return to_role(response);
+}
+
+const RkLinkPlace *rk_link_place(void)
+{
+    return place.kind ? &place : NULL;
 }
 
 void rk_link_announce_fork(void)

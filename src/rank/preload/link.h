@@ -18,6 +18,9 @@ typedef enum {
  */
 RkProcessRole rk_link_register(char **environment, const void *python_hook);
 
+/** Returns which rank this is, if the job is recorded and the agent has said so; else NULL. */
+const RkLinkPlace *rk_link_place(void);
+
 /** Registers a child that has just been forked. */
 void rk_link_announce_fork(void);
 

@@ -10,6 +10,7 @@
 #include "rank/preload/prints.h"
 #include "rank/preload/python.h"
 #include "rank/preload/python_spawn.h"
+#include "rank/preload/record_gate.h"
 #include "rank/preload/runtime_messages.h"
 
 #include <dlfcn.h>
@@ -38,6 +39,9 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     environment = rk_constructor_environment(environment);
     python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
     role = rk_link_register(environment, python_hook);
+    if (rk_libc_is_glibc() && rk_link_place()) {
+        rk_record_gate_pass(rk_link_place(), argv, environment);
+    }
 }
 
 // ASan refuses to run unless it is the first library. Rankle turns that check off in ASAN_OPTIONS;

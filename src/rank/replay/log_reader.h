@@ -29,7 +29,10 @@ _Noreturn void rk_log_reject(const RkLogRecord *record, const char *call);
 /** Set this from a constructor: returns the function that a record of MPI's stands for. */
 extern const char *(*rk_log_name_mpi_record)(const RkLogRecord *record);
 
-/** Maps the log at @path, and returns its header; or NULL. */
-const RkLogHeader *rk_log_open(const char *path);
+/** Returns the function that @record stands for. */
+const char *rk_log_name_record(const RkLogRecord *record);
+
+/** Maps the log at @path, and begins the replay. Returns false if it cannot. */
+bool rk_log_open(const char *path);
 
 #pragma GCC visibility pop

@@ -20,14 +20,10 @@ typedef enum {
 
 typedef struct {
     RkReplayMode mode;
-    uint32_t rank, size; /* As the launcher gave them. */
-    uint64_t n_taken;    /* Records that the replay has taken. It only grows. */
-    /* Set while a stretch is executed again. Output and changes to files then report success and do
-     * nothing. All input comes from the log, so the program cannot tell. */
-    bool is_repeating;
-    /* If set, rk_replay_enter() calls this before each outermost call of a replay, within the
-     * guard. No record is half used then, so it may fork. */
-    void (*before_call)(void);
+    uint32_t rank, size;     /* As the launcher gave them. */
+    uint64_t n_taken;        /* Records that the replay has taken. It only grows. */
+    const RkLogStart *start; /* In a replay: the first record. */
+    const char *files;       /* In a replay: the folder for the files that the rank writes. */
 } RkReplay;
 
 extern RkReplay rk_replay;
@@ -49,6 +45,12 @@ bool rk_replay_is_other_thread(void);
  * rk_replay_resume_guard() gets the result.
  */
 unsigned rk_replay_suspend_guard(void);
-void rk_replay_resume_guard(unsigned depth);
+void rk_replay_resume_guard(unsigned suspended);
+
+/** Tests whether the calling thread is within a wrapped call, or is one of MPI's own. */
+bool rk_replay_is_guarded(void);
+
+/** Ends the recording, or checks that the replay has used the whole log. No call counts after. */
+void rk_replay_finish(void);
 
 #pragma GCC visibility pop

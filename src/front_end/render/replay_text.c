@@ -1,0 +1,155 @@
+#include "front_end/render/replay_text.h"
+
+#include "common/base/text.h"
+
+#include <inttypes.h>
+
+static const char *or_unknown(const char *text)
+{
+    return text && *text ? text : "?";
+}
+
+const char *rk_log_end_describe(RkLogEnd end)
+{
+    switch (end) {
+    case RK_LOG_OPEN:
+    case RK_LOG_FINISHED:
+        break;
+    case RK_LOG_MAX_SIZE:
+        return "at --max-size";
+    case RK_LOG_DISK_FULL:
+        return "since the disk was nearly full, or a quota or `ulimit -f` was reached";
+    case RK_LOG_WRITE_FAILED:
+        return "since the log could not be written";
+    case RK_LOG_UNCOVERED:
+        return "at a call that cannot be replayed";
+    }
+    return NULL;
+}
+
+char *rk_log_limit_describe(RkLimitKind kind, const char *name)
+{
+    name = or_unknown(name);
+    switch (kind) {
+    case RK_LIMIT_NONE:
+    case RK_LIMIT_CALL:
+        break;
+    case RK_LIMIT_THREADS:
+        return g_strdup("starts threads; if they race, a replay may diverge");
+    case RK_LIMIT_THREAD_CALL:
+        return g_strdup_printf("calls %s in another thread than the first, which is not recorded",
+                               name);
+    case RK_LIMIT_SHARED_MEMORY:
+        return g_strdup_printf("shares memory (%s); what others write there is not recorded", name);
+    case RK_LIMIT_GPU:
+        return g_strdup_printf("uses a GPU (%s), which cannot be replayed", name);
+    case RK_LIMIT_CHILD:
+        return g_strdup_printf("starts a child process (%s); a replay gives its recorded results "
+                               "and does not run it",
+                               name);
+    case RK_LIMIT_NETWORK:
+        return g_strdup_printf("opens a socket of its own (%s), where a replay stops", name);
+    case RK_LIMIT_TIMER:
+        return g_strdup_printf("sets a timer (%s), whose signals a replay does not get", name);
+    case RK_LIMIT_EXEC:
+        return g_strdup_printf("executes another program (%s), where a replay stops", name);
+    }
+    return g_strdup_printf("calls %s, which cannot be replayed", name);
+}
+
+const char *rk_replay_stop_title(const RkReplayStop *stop)
+{
+    RkDivergenceKind kind = stop ? stop->kind : RK_DIVERGED_NOT;
+    return kind == RK_DIVERGED_END_OF_LOG  ? "End of the log"
+           : kind == RK_DIVERGED_DAMAGE    ? "Damaged log"
+           : kind == RK_DIVERGED_UNCOVERED ? "Cannot replay"
+                                           : "Diverged from the record";
+}
+
+static void append_likely_reason(GString *text, const RkReplayStop *stop)
+{
+    static const struct {
+        RkLimitKind limit;
+        const char *words;
+    } suspects[] = {
+        {RK_LIMIT_GPU, "the rank used a GPU"},
+        {RK_LIMIT_SHARED_MEMORY, "others wrote to memory that the rank shared"},
+        {RK_LIMIT_THREADS, "the rank's threads race"},
+        {RK_LIMIT_THREAD_CALL, "another thread had input that is not recorded"},
+        {RK_LIMIT_TIMER, "a timer's signal changed the recorded run"},
+    };
+    g_string_append(text, "\nLikely reason: ");
+    for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
+        if (stop->limits & 1U << suspects[i].limit) {
+            g_string_append_printf(text, "%s; or ", suspects[i].words);
+        }
+    }
+    g_string_append(text, stop->kind == RK_DIVERGED_DATA
+                              ? "the data hold uninitialised bytes or an address; or this build, "
+                                "processor or math library rounds differently; or the program or "
+                                "a variable was changed."
+                              : "the program, a library or a variable was changed; or the program "
+                                "depends on uninitialised memory or on addresses.");
+}
+
+static void append_end(GString *text, RkLogEnd end)
+{
+    if (rk_log_end_describe(end)) {
+        g_string_append_printf(text, "\nRecording stopped here, %s.", rk_log_end_describe(end));
+    } else if (end == RK_LOG_FINISHED) {
+        g_string_append(text, "\nThe recorded rank exited without making this call.");
+    } else {
+        g_string_append(text, "\nThe recorded rank was killed, crashed or still ran before this "
+                              "call returned.");
+    }
+}
+
+void rk_replay_stop_append(GString *text, const RkReplayStop *stop)
+{
+    if (!stop) {
+        return;
+    }
+    const char *argument = or_unknown(stop->argument);
+    switch (stop->kind) {
+    case RK_DIVERGED_NOT:
+        return;
+    case RK_DIVERGED_END_OF_LOG:
+        append_end(text, (RkLogEnd)stop->recorded);
+        if (stop->recorded != RK_LOG_FINISHED) {
+            return;
+        }
+        break;
+    case RK_DIVERGED_DAMAGE:
+        g_string_append_printf(text,
+                               "\nThe record at byte %" PRId64 " is damaged. Copy the log "
+                               "again, or record anew.",
+                               stop->recorded);
+        return;
+    case RK_DIVERGED_UNCOVERED: {
+        g_autofree char *limit = rk_log_limit_describe((RkLimitKind)stop->recorded, stop->call);
+        g_string_append_printf(text, "\nThe rank %s.", limit);
+        return;
+    }
+    case RK_DIVERGED_CALL:
+        g_string_append_printf(text, "\nThe recorded rank called %s here.",
+                               or_unknown(stop->recorded_text));
+        break;
+    case RK_DIVERGED_NUMBER:
+        g_string_append_printf(text, "\nIts %s is %" PRId64 ", and was %" PRId64 ".", argument,
+                               stop->actual, stop->recorded);
+        break;
+    case RK_DIVERGED_TEXT: {
+        g_autofree char *actual = rk_text_printable(or_unknown(stop->actual_text)),
+                        *recorded = rk_text_printable(or_unknown(stop->recorded_text));
+        g_string_append_printf(text, "\nIts %s is '%s', and was '%s'.", argument, actual, recorded);
+        break;
+    }
+    case RK_DIVERGED_DATA:
+        g_string_append_printf(text,
+                               "\nThe %" PRId64 " bytes in its %s are not those that the "
+                               "recorded rank sent.",
+                               stop->actual, argument);
+        break;
+    }
+    append_likely_reason(text, stop);
+}

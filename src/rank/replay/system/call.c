@@ -1,0 +1,168 @@
+#include "rank/replay/system/call.h"
+
+#include "rank/replay/divergence.h"
+#include "rank/replay/log_reader.h"
+#include "rank/replay/log_writer.h"
+
+#include <errno.h>
+
+static bool is_in_main;
+
+static size_t measure_text(const char *text)
+{
+    return text ? (strlen(text) + 8) & ~(size_t)7 : 0;
+}
+
+static const char *find_text(const RkLogRecord *record, const char *name)
+{
+    const RkCallRecord *head = rk_log_data(record);
+    const char *text = (const char *)(head + 1);
+    if (record->size < sizeof *head || head->text_size > record->size - sizeof *head ||
+        head->text_size % 8 != 0 || (head->text_size > 0 && text[head->text_size - 1])) {
+        rk_log_reject(record, name);
+    }
+    return head->text_size > 0 ? text : "";
+}
+
+static bool is_next(const RkCall *call)
+{
+    const RkLogRecord *record = rk_log_peek(call->name);
+    return record && record->type == RK_RECORD_SYSTEM + call->id &&
+           strcmp(find_text(record, call->name), call->text ? call->text : "") == 0 &&
+           ((const RkCallRecord *)rk_log_data(record))->number == call->number;
+}
+
+static void take(RkCall *call)
+{
+    const RkLogRecord *record = rk_log_take(RK_RECORD_SYSTEM + call->id, call->name);
+    const char *text = find_text(record, call->name);
+    const RkCallRecord *head = rk_log_data(record);
+    if (strcmp(text, call->text ? call->text : "") != 0) {
+        rk_diverge((RkDivergenceFacts){RK_DIVERGED_TEXT, call->name, "name",
+                                       .actual_text = call->text, .recorded_text = text});
+    }
+    bool is_size = call->id == RK_CALL_read || call->id == RK_CALL_pread ||
+                   call->id == RK_CALL_getrandom || call->id == RK_CALL_mmap;
+    rk_diverge_unless_equal(call->name,
+                            is_size                     ? "size"
+                            : call->id == RK_CALL_lseek ? "offset"
+                            : call->id == RK_CALL_open  ? "mode"
+                                                        : "argument",
+                            call->number, head->number);
+    call->is_replayed = true;
+    call->record = record;
+    call->result = head->result;
+    call->error = head->error;
+    call->data = (const char *)(head + 1) + head->text_size;
+    call->size = record->size - sizeof *head - head->text_size;
+}
+
+RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
+{
+    bool is_programs = !rk_replay_is_guarded() && !rk_is_in_preload_library(caller);
+    if (!is_programs) {
+        rk_replay_resume_guard(rk_replay_suspend_guard() + 1);
+        return call;
+    }
+    call.text = rk_maybe_null(call.text);
+    RkReplayMode mode = rk_replay_enter();
+    bool counts = is_in_main || call.id <= RK_LAST_EARLY_CALL;
+    if (is_in_main && call.id != RK_CALL_write && rk_replay_is_other_thread()) {
+        rk_log_name_limit(RK_LIMIT_THREAD_CALL, rk_system_call_name(call.id));
+    }
+    call.is_recorded = counts && mode == RK_REPLAY_RECORDING;
+    if (counts && mode == RK_REPLAY_REPLAYING && ((is_in_main && !is_optional) || is_next(&call))) {
+        take(&call);
+    }
+    call.is_unlogged = rk_replay.mode == RK_REPLAY_REPLAYING && !call.is_replayed;
+    return call;
+}
+
+void rk_call_end(RkCall *call)
+{
+    if (call->is_replayed) {
+        errno = call->error;
+    }
+    rk_replay_leave();
+}
+
+void *rk_call_reserve(const RkCall *call, size_t size)
+{
+    size_t head_size = call->is_recorded ? sizeof(RkCallRecord) + measure_text(call->text) : 0;
+    char *room = call->is_recorded ? rk_log_reserve(head_size + size) : NULL;
+    return room ? room + head_size : NULL;
+}
+
+void rk_call_commit(const RkCall *call, int64_t result, size_t size)
+{
+    size_t text_size = measure_text(call->text);
+    RkCallRecord *head = rk_log_reserve(sizeof *head + text_size + size);
+    if (head) {
+        *head = (RkCallRecord){result, call->number, errno, (uint32_t)text_size};
+        strncpy((char *)(head + 1), call->text ? call->text : "", text_size);
+        rk_log_commit(RK_RECORD_SYSTEM + call->id, sizeof *head + text_size + size);
+    }
+}
+
+void rk_call_log(const RkCall *call, int64_t result, const void *data, size_t size)
+{
+    void *room = rk_call_reserve(call, size);
+    if (room) {
+        memcpy(room, size > 0 ? data : "", size);
+        rk_call_commit(call, result, size);
+    }
+}
+
+void rk_call_exchange(const RkCall *call, int64_t result, void *data, size_t size)
+{
+    data = rk_maybe_null(data);
+    size = data ? size : 0;
+    if (!call->is_replayed) {
+        rk_call_log(call, result, data, size);
+        return;
+    }
+    rk_diverge_unless_equal(call->name, "size", (int64_t)size, (int64_t)call->size);
+    if (size > 0) {
+        memcpy(data, call->data, size);
+    }
+}
+
+const char *rk_call_data_as_text(const RkCall *call)
+{
+    if (call->size > 0 && ((const char *)call->data)[call->size - 1]) {
+        rk_log_reject(call->record, call->name);
+    }
+    return call->size > 0 ? call->data : NULL;
+}
+
+void rk_call_refuse(const char *name, RkLimitKind limit, const void *caller)
+{
+    if (!is_in_main || rk_replay_is_guarded() || rk_is_in_preload_library(caller)) {
+        return;
+    }
+    rk_log_name_limit(limit, name);
+    if (rk_replay.mode == RK_REPLAY_REPLAYING) {
+        rk_diverge_uncovered(name, limit);
+    }
+}
+
+void rk_call_note_main(void)
+{
+    RkReplayMode mode = rk_replay_enter();
+    if (mode == RK_REPLAY_RECORDING) {
+        rk_log_append(RK_RECORD_MAIN, NULL, 0, NULL, 0);
+    } else if (mode == RK_REPLAY_REPLAYING) {
+        for (const RkLogRecord *early; (early = rk_log_peek("main")) &&
+                                       early->type - RK_RECORD_SYSTEM <= RK_LAST_EARLY_CALL;) {
+            rk_log_take_any("main");
+        }
+        rk_log_take(RK_RECORD_MAIN, "main");
+    }
+    is_in_main = true;
+    rk_replay_leave();
+}
+
+bool rk_call_is_in_main(void)
+{
+    return is_in_main;
+}

@@ -1,0 +1,24 @@
+/* real.h: finds the function that a wrapper stands in for. */
+#pragma once
+
+#include <stdbool.h>
+
+#pragma GCC visibility push(hidden)
+
+/** Returns the next definition of @name after this library's, and stores it in @slot. Unlike
+ * dlsym(), this seldom allocates or changes dlerror(). Keeps errno. */
+void *rk_real_find(void **slot, const char *name);
+
+/** The real function @name, with its type. */
+#define RK_REAL(name) RK_REAL_AS(name, #name)
+#define RK_REAL_AS(function, symbol)                                                               \
+    ({                                                                                             \
+        static void *slot;                                                                         \
+        void *real_address = __atomic_load_n(&slot, __ATOMIC_RELAXED);                             \
+        (__typeof__(&(function)))(real_address ? real_address : rk_real_find(&slot, (symbol)));    \
+    })
+
+/** Tests whether @address is in librankle-preload.so, whose own calls are not the program's. */
+bool rk_is_in_preload_library(const void *address);
+
+#pragma GCC visibility pop
