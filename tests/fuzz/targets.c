@@ -13,6 +13,7 @@
 #include "front_end/dumps/dump_report.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/conclusion.h"
+#include "front_end/replay/log_file.h"
 #include "front_end/verdict/hang_watch.h"
 #include "node/checkers/log_folder.h"
 #include "node/gdb/mi.h"
@@ -217,6 +218,26 @@ static void fuzz_pickles(const char *bytes, size_t size)
     render(report && report->size <= MAX_JUDGED_RANKS ? report : NULL);
 }
 
+// A change to the input would only fail a checksum, so those are made to fit.
+static void fuzz_replays(const char *bytes, size_t size)
+{
+    g_autofree char *log = g_malloc0(size + RK_LOG_FIRST_RECORD);
+    RkLogHeader *header = memcpy(log, bytes, size);
+    header->checksum = rk_log_checksum(0, header, offsetof(RkLogHeader, checksum));
+    header->length = rk_log_seal_length(header->length & RK_LOG_LENGTH_MASK);
+    for (size_t at = RK_LOG_FIRST_RECORD; at + sizeof(RkLogRecord) <= size;) {
+        RkLogRecord *record = (RkLogRecord *)(log + at);
+        if (record->size > size - at - sizeof *record) {
+            break;
+        }
+        record->checksum = rk_log_record_checksum(at, record->type, record + 1, record->size);
+        at += rk_log_record_span(record->size);
+    }
+    (void)unlink(FILE_NAME);
+    save(log, size);
+    G_GNUC_UNUSED g_autoptr(RkLogFile) file = rk_log_file_open(FILE_NAME, UINT64_MAX, NULL);
+}
+
 static const struct {
     const char *name;
     void (*run)(const char *bytes, size_t size);
@@ -224,7 +245,7 @@ static const struct {
     {"mi", fuzz_mi},         {"words", fuzz_words},     {"commands", fuzz_commands},
     {"values", fuzz_values}, {"reports", fuzz_reports}, {"messages", fuzz_messages},
     {"cores", fuzz_cores},   {"dumps", fuzz_dumps},     {"python", fuzz_python},
-    {"logs", fuzz_logs},     {"pickles", fuzz_pickles},
+    {"logs", fuzz_logs},     {"pickles", fuzz_pickles}, {"replays", fuzz_replays},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
