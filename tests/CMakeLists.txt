@@ -25,12 +25,24 @@ set_tests_properties(test_cases test_check test_cluster_run test_cluster_stacks 
 
 add_test(NAME test_structure COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/unit/test_structure.py)
 
+# Further arguments are for the test's environment.
+function(add_node_test name source)
+  add_test(NAME ${name} COMMAND node --test-reporter=tap ${source})
+  set_tests_properties(${name} PROPERTIES LABELS integration TIMEOUT 900
+    ENVIRONMENT "RANKLE=$<TARGET_FILE:rankle>;RANKLE_TEST_MODE=${RANKLE_TEST_MODE};${ARGN}")
+endfunction()
+
+# The tests named page* drive Chromium, and in the slow mode Firefox too.
 file(GLOB sources CONFIGURE_DEPENDS editor/*.test.js web/*.test.js)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
-  add_test(NAME test_${name} COMMAND node --test-reporter=tap ${source})
-  set_tests_properties(test_${name} PROPERTIES LABELS integration TIMEOUT 900
-    ENVIRONMENT "RANKLE=$<TARGET_FILE:rankle>;RANKLE_TEST_MODE=${RANKLE_TEST_MODE}")
+  add_node_test(test_${name} ${source} RANKLE_BROWSER=chromium)
+  if(name MATCHES ^page)
+    set_property(TEST test_${name} APPEND PROPERTY LABELS long)
+    if(RANKLE_TEST_MODE STREQUAL slow)
+      add_node_test(test_${name}_firefox ${source} RANKLE_BROWSER=firefox)
+    endif()
+  endif()
 endforeach()
 
 # `make test` runs these without the sanitizers, and the rest with them.
@@ -38,6 +50,6 @@ set_property(TEST test_bindings test_bystanders test_cases test_check test_clust
   test_cluster_stacks test_compare test_corpus
   test_correct_programs test_dap test_deadlock_simulation test_deadlocks test_debug_files
   test_debug_dispatch test_debug_kills test_debug_nan test_debug_python test_debug_safety test_debug_step test_doctor test_failures test_find_ranks
-  test_frames test_harmless test_likely_verdict test_manual test_page test_parting test_peers test_post_mortem test_run_kinds
+  test_frames test_harmless test_likely_verdict test_manual test_parting test_peers test_post_mortem test_run_kinds
   test_spawned_ranks test_stacks_cases test_thread_waits test_transparency test_unharmed
   APPEND PROPERTY LABELS long)

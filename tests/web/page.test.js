@@ -1,36 +1,16 @@
-// Headless Chromium drives real jobs through the page.
+// A session from its start to its end, and text from the job.
 const assert = require("node:assert/strict");
-const { execFileSync, spawn, spawnSync } = require("node:child_process");
-const { once } = require("node:events");
+const { execFileSync, spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
-const { after, test } = require("node:test");
 const { pathToFileURL } = require("node:url");
-const { fixture, lineOf, root, scratch } = require("../support/scratch");
-const { launchBrowser, serve, Visitor } = require("./session");
+const { lineOf, scratch } = require("../support/scratch");
+const { buildExample, mpirun, open, pageTest, visit } = require("./harness");
 
-const heat = path.join(root, "examples", "heat.c");
-const options = { timeout: 240_000 };
-const slowOptions = { ...options, skip: process.env.RANKLE_TEST_MODE !== "slow" };
-const browser = launchBrowser();
-after(async () => (await browser).close());
-execFileSync("mpicc.openmpi", ["-g", heat, "-o", "heat"]);
+const heat = buildExample("heat");
 
-async function visit(t, words, env) {
-  const session = await serve(t, words, env);
-  return Object.assign(await Visitor.open(t, await browser, session.url), session);
-}
-
-async function exportCsv(user) {
-  const [download] = await Promise.all([
-    user.page.waitForEvent("download"),
-    user.click("Export CSV"),
-  ]);
-  return fs.readFileSync(await download.path(), "utf8");
-}
-
-test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) => {
-  const user = await visit(t, ["--", "mpirun.openmpi", "-n", "8", "./heat"]);
+pageTest("eight ranks: breakpoint, step, values and a deadlock", async (t) => {
+  const user = await visit(t, mpirun(8, "./heat"), { tunnel: true });
   const { page } = user;
   const line = lineOf(heat, "= relax()");
   await user.sees(".group", /^0-7At the start/);
@@ -126,147 +106,23 @@ test("eight ranks: breakpoint, step, values and a deadlock", options, async (t) 
   await user.sees('[data-name="rank * rank"]');
   await user.click("Prompt", "tab");
   await user.sees("[role=log]", "At the start");
-  await page.context().setOffline(true);
+  user.tunnel.cut();
   await user.type("Command", "print 1");
   await user.sees(".notices", "may not have run");
-  await page.context().setOffline(false);
+  user.tunnel.mend();
   await user.misses(".notices p", "connection is lost");
-  await page.getByLabel("Command").fill("viewse");
+  await user.field("Command").click();
+  await user.keys("viewse");
   await page.keyboard.press("Tab");
   await page.waitForFunction(() => document.activeElement.value === "viewset ");
   await page.keyboard.press("Enter");
   await user.sees("[role=log]", "$middle: $a{2-4}");
-  page.on("dialog", (dialog) => dialog.accept());
   await user.click("Quit");
   await user.sees(".notices", "The session is over.");
   assert.deepEqual(await user.ended, [0, null]);
 });
 
-test("NumPy's arrays", options, async (t) => {
-  const script = fixture("long_values.py");
-  const user = await visit(t, [
-    ...["-ex", `break long_values.py:${lineOf(script, "at: step")}`, "-ex", "continue"],
-    ...["--", "mpirun.openmpi", "-n", "2", "/usr/bin/python3", script],
-  ]);
-  await user.seesValue("w", "first at [2500]: nan against 0");
-  await user.click("Array", "tab");
-  await user.type("Array", "turned[:2, :3]");
-  await user.click("Table", "tab");
-  await user.sees(".table", "012[0]99199299[1]98198298");
-  await user.type("Array", "w");
-  await user.sees(".statistics", "NaN1");
-  await user.type("Array", "state");
-  await user.sees(".empty.error", "holds no numbers");
-});
-
-test("PyTorch's tensors", slowOptions, async (t) => {
-  const script = fixture("tensor_values.py");
-  const python = path.join(root, "build-tools", "torch", "bin", "python");
-  const user = await visit(t, [
-    ...["-ex", `break tensor_values.py:${lineOf(script, "at: ready")}`, "-ex", "continue"],
-    ...["--", "mpirun.openmpi", "-n", "2", python, script],
-  ]);
-  await user.seesValue("w", "first at [2500]: nan against 0");
-  await user.click("Array", "tab");
-  await user.type("Array", "turned");
-  await user.sees("canvas");
-  await user.shoot("tensor");
-  await user.type("Array", "turned[:2, :3]");
-  await user.click("Table", "tab");
-  await user.sees(".table", "012[0]0100200[1]1101201");
-  await user.type("Array", "negated");
-  await user.sees(".table", "01[0]-24[1]-24[2]-24");
-  await user.type("Array", "brain");
-  await user.sees(".table", "01.51.51-2-22NaNNaN");
-  await user.type("Array", "w");
-  await user.sees(".statistics", "NaN1");
-  await user.type("Array", "meta");
-  await user.sees(".empty.error", "the tensor has no data");
-});
-
-test("members, arrays, and two runs", options, async (t) => {
-  const source = fixture("compared.cpp");
-  execFileSync("g++", ["-g", source, "-o", "compared"]);
-  const user = await visit(t, [
-    "-ex",
-    "launch ./compared",
-    "-ex",
-    `break ${lineOf(source, "at: values")}`,
-    "-ex",
-    "continue",
-  ]);
-  await user.sees(".group", "Breakpoint 1");
-  await user.click("Open bodies");
-  await user.click("Open [1]");
-  await user.seesValue("name", '"sun');
-  await user.click("Array", "tab");
-  await user.type("Array", "table");
-  await user.click("Table", "tab");
-  await user.sees(".table", "012[0]123[1]456");
-  await user.sees(".statistics", "min1max6mean3.5deviation1.70783NaN0");
-  assert.equal(await exportCsv(user), "table,0,1,2\n[0],1,2,3\n[1],4,5,6\n");
-  await user.type("Array", "+big");
-  await user.sees(".table", "1152921504606846976");
-  assert.equal(await exportCsv(user), "'+big,value\n0,1152921504606846976\n");
-  await user.type("Array", "narrow");
-  await user.sees(".table td", /^0.1$/);
-  await user.type("Array", "bodies");
-  await user.page.getByLabel("Field").selectOption(".spin #3");
-  await user.sees(".table", "rank 00616");
-  await user.type("Array", "empty");
-  await user.sees(".empty", "It is empty.");
-  await user.type("Array", "word");
-  await user.sees(".empty.error", "holds no numbers");
-
-  await user.click("Compare", "tab");
-  await user.type("Launch line of the other run", "./compared other");
-  await user.sees(".sides", "At the start");
-  await user.type("Command", "continue $b::");
-  await user.sees('.sides .differs[data-name="point"]', "{x = 1, y = 2}{x = 1, y = 3}");
-  await user.sees('.sides tr:not(.differs)[data-name="real"]');
-  await user.sees('.sides tr:not(.differs)[data-name="pointer"]');
-  await user.sees('.sides .incomplete[data-name="grid"]', "not compared in full");
-  await user.type("Compare every element of", "grid");
-  await user.sees(".elements", "grid.index is not compared");
-  await user.type("Compare every element of", "table");
-  await user.sees(".elements", "Different: ");
-  await user.sees(".table .differs");
-  assert.deepEqual(await user.page.locator(".table .differs").allTextContents(), [
-    "5",
-    "6",
-    "6",
-    "8",
-  ]);
-  await user.shoot("compare");
-});
-
-test("Fortran's bounds and order", options, async (t) => {
-  const source = fixture("compared.f90");
-  execFileSync("gfortran", ["-g", source, "-o", "fortran"]);
-  const user = await visit(t, [
-    "-ex",
-    `break ${lineOf(source, "at: values")}`,
-    "-ex",
-    "continue",
-    "--",
-    "./fortran",
-  ]);
-  await user.sees(".group", "Breakpoint 1");
-  await user.sees(".source nav", /^comparedscale$/);
-  await user.click("Array", "tab");
-  await user.type("Array", "stored");
-  await user.click("Table", "tab");
-  for (const [name, cells] of [
-    ["table", "(:,1)(:,2)(:,3)11232456"],
-    ["vector", "-10.501.512.5"],
-    ["strided", "10.521.532.5"],
-  ]) {
-    await user.type("Array", name);
-    await user.sees(".table", cells);
-  }
-});
-
-test("ranks that pass a tracepoint at different times share its line", options, async (t) => {
+pageTest("ranks that pass a tracepoint at different times share its line", async (t) => {
   const user = await visit(t, ["--", "mpirun.openmpi", "-n", "2", "./heat"]);
   await user.sees(".group", /^0-1At the start/);
   await user.type("Command", `trace heat.c:${lineOf(heat, "MPI_Init(")} argc`);
@@ -280,7 +136,7 @@ test("ranks that pass a tracepoint at different times share its line", options, 
   await user.sees("[role=log] .line", /^0-1Trace 1, hit 1: argc = 1$/);
 });
 
-test("a job's text stays text, and its input and output have ranks", options, async (t) => {
+pageTest("a job's text stays text, and its input and output have ranks", async (t) => {
   const markup = "<img src=x onerror=alert(1)>";
   const file = path.join(scratch, "<b>caf\u00e9 1.c");
   fs.writeFileSync(
@@ -327,119 +183,12 @@ test("a job's text stays text, and its input and output have ranks", options, as
   await user.sees(".breakpoint .below", "is pending");
   await user.type("Stop when this changes", "rank");
   await user.sees(".breakpoint", "watch rank");
-  user.page.on("dialog", (dialog) => dialog.accept());
   await user.click("Restart");
   await user.sees(".group", /^0-1At the start/);
   await user.misses(".notices p", "Deadlock");
 });
 
-test("attaching, and cores", options, async (t) => {
-  const job = spawn("mpirun.openmpi", ["-n", "5", "./heat"], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  t.after(() => job.kill());
-  await once(job.stdout, "data");
-  const user = await visit(t, [String(job.pid)]);
-  await user.sees(".frame", /^main/);
-  await user.click("Continue");
-  await user.sees(".group", /^0-4Running/);
-  user.rankle.kill("SIGINT");
-  await user.ended;
-  const stacks = execFileSync(process.env.RANKLE, ["stacks", "--format", "json", String(job.pid)]);
-  assert.deepEqual([JSON.parse(stacks).size, JSON.parse(stacks).unreached], [5, []]);
-
-  fs.writeFileSync(
-    "crash.c",
-    "int main(void)\n{\n    int kept = 7, *null = 0;\n    return *null + kept;\n}\n",
-  );
-  execFileSync("gcc", ["-g", "crash.c", "-o", "crash"]);
-  spawnSync(process.env.RANKLE, ["run", "--cores", "1", "--dir", "cores", "--", "./crash"]);
-  fs.utimesSync("crash", 1e9, 1e9);
-  const coroner = await visit(t, ["cores"]);
-  await coroner.sees(".below", "This file may have changed");
-  await coroner.sees(".cm-line.tint", "return *null");
-  await coroner.seesValue("kept", "7");
-  await coroner.click("Continue");
-  await coroner.sees(".notices", /core/);
-});
-
-test("Python's frames", options, async (t) => {
-  fs.writeFileSync(
-    "train.py",
-    "def train(rate):\n    loss = [rate, 2]\n    return loss\n\n\ntrain(0.5)\n" +
-      "\n\ndef tune(options):\n    return options['momentum']\n\n\ntune({'rate': 1})\n",
-  );
-  const user = await visit(t, ["--", "/usr/bin/python3", "train.py"]);
-  await user.sees(".source nav", "train");
-  await user.clickLine(3);
-  await user.click("Continue");
-  await user.seesValue("loss", "[0.5, 2]");
-  await user.sees(".frame", "pytraintrain.py:3");
-  await user.page.locator(".frame", { hasText: "train.py:6" }).click();
-  await user.sees(".cm-line.tint", "train(0.5)");
-  await user.click("Continue");
-  await user.sees("body", "Uncaught exception");
-  await user.sees("body", "KeyError: 'momentum'");
-  await user.sees(".frame", "pytunetrain.py:10");
-  await user.seesValue("options", "{'rate': 1}");
-});
-
-test("the frames of a chained exception", options, async (t) => {
-  const user = await visit(t, ["--", "/usr/bin/python3", fixture("python_fails.py"), "chained"]);
-  await user.sees(".frame", "python_fails.py:1");
-  await user.click("Continue");
-  await user.seesValue("name", "'depth'");
-  await user.page.locator(".frame", { hasText: "python_fails.py:23" }).click();
-  await user.seesValue("key", "'depth'");
-});
-
-test("kernels, under a stand-in for ROCgdb", options, async (t) => {
-  const source = fixture("waves.c");
-  fs.mkdirSync("bin");
-  fs.symlinkSync(path.join(root, "tests", "gpu", "standin_rocgdb.py"), "bin/rocgdb");
-  execFileSync("cc", ["-g", "-pthread", source, "-o", "waves"]);
-  const user = await visit(
-    t,
-    [
-      "-ex",
-      `break ${lineOf(source, "at: kernel")} if block == 1`,
-      "-ex",
-      "continue",
-      "--",
-      "mpirun.openmpi",
-      "-n",
-      "2",
-      "./waves",
-    ],
-    { PATH: `${scratch}/bin:${process.env.PATH}` },
-  );
-  await user.sees(".frame", /^GPUsmooth/);
-  await user.click("GPU", "tab");
-  await user.sees(".gpu", "GPU 0  Stand-in");
-  await user.sees(".gpu .line", "0-1smooth <<<2, 3>>>2 of 2 blocks running");
-  await user.shoot("gpu");
-  await user.type("Block", "0");
-  await user.seesValue("block", /^0$/);
-  await user.type("Thread", "2");
-  await user.sees(".gpu", "On the GPU in block 0, thread 2");
-  await user.page.locator(".gpu button", { hasText: "from block 1" }).click();
-  await user.seesValue("block", /^1$/);
-});
-
-test("a kernel's fault, under a stand-in for cuda-gdb", options, async (t) => {
-  const source = fixture("waves.c");
-  fs.symlinkSync(path.join(root, "tests", "gpu", "standin_cuda_gdb.py"), "cuda-gdb");
-  execFileSync("cc", ["-g", "-pthread", source, "-o", "wild"]);
-  const debug = ["--debugger", `${scratch}/cuda-gdb`, "-ex", "continue"];
-  const user = await visit(t, [...debug, "--", "./wild", "wild"]);
-  await user.sees(".cm-line.tint", "at: scale");
-  await user.sees(".frame", /^GPUscale/);
-  await user.click("GPU", "tab");
-  await user.sees(".gpu", `The warp ran on to smooth at waves.c:${lineOf(source, "at: store")}`);
-  await user.shoot("gpu-fault");
-});
-
-test("the HTML report needs nothing else", options, async (t) => {
+pageTest("the HTML report needs nothing else", async (t) => {
   spawnSync(process.env.RANKLE, [
     "run",
     "--dir",
@@ -450,7 +199,7 @@ test("the HTML report needs nothing else", options, async (t) => {
     "5",
     "./heat",
   ]);
-  const user = await Visitor.open(t, await browser, pathToFileURL("hung/report.html"));
+  const user = await open(t, pathToFileURL("hung/report.html"));
   await user.sees("h1", "Deadlock (proven)");
   await user.sees("svg .box.blamed", "rank 3");
   const frame = user.page.locator(".frame", { hasText: "refine" });
@@ -458,5 +207,3 @@ test("the HTML report needs nothing else", options, async (t) => {
   await user.page.locator("summary", { hasText: "refine();" }).click();
   assert.equal(await frame.isVisible(), false);
 });
-
-test("no page has failed, or fetched anything", () => assert.deepEqual(Visitor.troubles, []));
