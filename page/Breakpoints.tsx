@@ -1,8 +1,8 @@
 // Breakpoints, tracepoints and watchpoints.
 import type { JSX } from "preact";
+import { dotOf } from "./LineBreakpoints";
 import type { WebHitCount } from "./messages";
 import { act, run, session } from "./session";
-import { dotOf } from "./Source";
 import { useRequest } from "./useRequest";
 import { Badge, Empty, Field } from "./widgets";
 
@@ -17,6 +17,7 @@ function Hits({ counts }: { counts: WebHitCount[] }): JSX.Element {
           <Badge app={app} ranks={ranks} /> hit {hits} {hits === 1 ? "time" : "times"}
         </small>
       ))}
+      {counts.length > MAX_COUNTS && <small>and {counts.length - MAX_COUNTS} more counts</small>}
     </>
   );
 }
@@ -49,7 +50,12 @@ export function Breakpoints(): JSX.Element {
                   value={condition ?? ""}
                   enter={(text) => act("set_condition", { number, condition: text })}
                 />
-                <button onClick={() => act("delete_breakpoint", { number })}>Delete</button>
+                <button
+                  title="Delete it in all its ranks"
+                  onClick={() => act("delete_breakpoint", { number })}
+                >
+                  Delete
+                </button>
               </div>
               {advice && <span class="below">{advice}</span>}
             </div>

@@ -5,31 +5,20 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { createEditor, type Mark, reveal, showMarks } from "./editor";
 import { groupsOf, hasStopped } from "./groups";
 import { outline } from "./languages";
-import type { WebBreakpoint } from "./messages";
-import { attempt, request, session, update } from "./session";
+import { BreakpointForm, markBreakpoints, toggleBreakpoint } from "./LineBreakpoints";
+import { markedRanks } from "./place";
+import { formatRanks, parseRanks } from "./rankSets";
+import { note, request, session, update } from "./session";
 import { useRequest } from "./useRequest";
 import { Value } from "./Variables";
-import { basename, Empty, Field, GroupBadge } from "./widgets";
+import { Badge, basename, Empty, focusOn, GroupBadge } from "./widgets";
 
 const MAX_BADGES = 2; // On one line.
+const FORM_MARGIN = 48; // Pixels around the line whose form is open.
+const MAX_PLACES = 12; // Of the ranks from the verdict.
 
-/** Returns the classes of the dot that stands for a breakpoint. */
-export function dotOf({ kind, disabled, placed }: WebBreakpoint): string {
-  const logs = kind === "trace" || kind === "dprintf";
-  return `${logs ? "trace" : ""} ${disabled ? "disabled" : placed ? "" : "pending"}`;
-}
-
-/** Returns the line of the file at `path` on which the breakpoint is, or is wanted; or 0. */
-export function lineOf({ file, line = 0 }: WebBreakpoint, path: string): number {
-  return file && (path === file || path.endsWith(`/${file}`)) ? line : 0;
-}
-
-function listMarks(file: string): Mark[] {
-  const marks: Mark[] = session.state.breakpoints.map((breakpoint) => ({
-    line: lineOf(breakpoint, file),
-    dot: dotOf(breakpoint),
-    below: breakpoint.advice,
-  }));
+function markGroups(file: string): Mark[] {
+  const marks: Mark[] = [];
   const counts = new Map<number, number>();
   for (const group of groupsOf(session.state)) {
     const { line = 0, status, inFocus } = group;
@@ -44,6 +33,53 @@ function listMarks(file: string): Mark[] {
     }
   }
   return marks;
+}
+
+// Marks the selected frames, and the ranks that were chosen in the verdict. Where such ranks have
+// stopped, they have their badge already.
+function markChosen(file: string): Mark[] {
+  const marked = markedRanks();
+  const chosen = [
+    ...(marked?.lines ?? []).map((line) => ({ ...line, app: marked?.app, tint: "marked" })),
+    ...session.state.apps.flatMap(({ frames = [] }) =>
+      frames.map((frame) => ({ ...frame, tint: "selected" })),
+    ),
+  ];
+  return chosen
+    .filter((place) => place.file === file)
+    .flatMap(({ app, ranks, line = 0, tint }) => {
+      const there = groupsOf(session.state).filter(
+        (group) => group.app === app && group.file === file && group.line === line,
+      );
+      if (tint === "selected" && there.length > 0) return [];
+      const hasBadge = there.some((group) => group.ranks === ranks);
+      return { line, tint, beside: !hasBadge && <Badge {...{ app, ranks, tint }} /> };
+    });
+}
+
+function MarkedRanks(): JSX.Element | null {
+  const marked = markedRanks();
+  if (!marked) return null;
+  const { app, lines } = marked;
+  const all = formatRanks(lines.flatMap(({ ranks }) => parseRanks(ranks)));
+  return (
+    <div class="tools marked-ranks">
+      <button onClick={() => note({ view: "Verdict" })}>Back to the verdict</button>
+      {lines.slice(0, MAX_PLACES).map(({ ranks, file, line }) => (
+        <button title={file} onClick={() => update({ place: { file, line } })}>
+          <Badge app={app} ranks={ranks} />
+          <span class="place">
+            {basename(file)}:{line}
+          </span>
+        </button>
+      ))}
+      <span class="faint">
+        {lines.length > MAX_PLACES && `${lines.length - MAX_PLACES} more places`}
+      </span>
+      <button onClick={() => focusOn(app, all)}>Focus on them</button>
+      <button onClick={() => update({ marked: undefined })}>Unmark</button>
+    </div>
+  );
 }
 
 // A rank sends the text of its line only if the file is no newer than its program.
@@ -82,29 +118,29 @@ function Editor({
 }): JSX.Element {
   const parent = useRef<HTMLDivElement>(null);
   const [view, setView] = useState<EditorView>();
-  const [asked, setAsked] = useState(0);
+  // Each opening is a new form, which takes the keyboard.
+  const [form, setForm] = useState<{ line: number; key: number }>();
+  const clicks = useRef(Promise.resolve());
   const [refusal, setRefusal] = useState<Mark>({ line: 0 });
   const headings = useMemo(() => (view ? outline(file, view.state) : []), [view]);
 
-  function add(line: number, details: { condition?: string; traced?: string } = {}): void {
-    setAsked(0);
-    void attempt("add_breakpoint", { file, line, ...details }).then((below) =>
-      setRefusal({ line, below }),
-    );
+  function open(line: number): void {
+    setForm((old) => ({ line, key: (old?.key ?? 0) + 1 }));
+    setRefusal({ line: 0 });
   }
 
+  // A click waits for the one before, since what it does depends on that.
   function toggle(line: number): void {
-    const own = session.state.breakpoints.filter((breakpoint) => lineOf(breakpoint, file) === line);
-    if (own.length === 0) return add(line);
-    setAsked(0);
-    void Promise.all(own.map(({ number }) => attempt("delete_breakpoint", { number }))).then(
-      (errors) => setRefusal({ line, below: errors.filter(Boolean).join("\n") }),
-    );
+    setForm(undefined);
+    clicks.current = clicks.current.then(async () => {
+      const below = await toggleBreakpoint(file, line);
+      if (below === undefined) open(line);
+      else setRefusal({ line, below });
+    });
   }
 
   useLayoutEffect(() => {
-    const click = (line: number, wantsForm: boolean): void =>
-      wantsForm ? setAsked(line) : toggle(line);
+    const click = (line: number, wantsForm: boolean): void => (wantsForm ? open : toggle)(line);
     const editor = parent.current
       ? createEditor(parent.current, file, text, { click, hover })
       : undefined;
@@ -112,12 +148,22 @@ function Editor({
     return () => editor?.destroy();
   }, [text]);
   useLayoutEffect(
-    () => view && showMarks(view, [...listMarks(file), refusal]),
-    [view, session.state, refusal],
+    () =>
+      view &&
+      showMarks(view, [
+        ...markBreakpoints(file),
+        ...markGroups(file),
+        ...markChosen(file),
+        refusal,
+      ]),
+    [view, session.state, session.marked, refusal],
   );
   useEffect(() => {
     if (view && session.place?.file === file) reveal(view, session.place.line);
   }, [view, session.place]);
+  useEffect(() => {
+    if (view && form) reveal(view, form.line, FORM_MARGIN);
+  }, [form]);
 
   return (
     <>
@@ -130,14 +176,7 @@ function Editor({
           This file may have changed since the program was built, so its lines may have moved.
         </span>
       )}
-      {asked > 0 && (
-        <div class="tools">
-          At line {asked}:
-          <Field hint="Break if" enter={(condition) => add(asked, { condition })} />
-          <Field hint="Trace these values" enter={(traced) => add(asked, { traced })} />
-          <button onClick={() => setAsked(0)}>Cancel</button>
-        </div>
-      )}
+      <MarkedRanks />
       <div class="source">
         <div class="editor" ref={parent} />
         <nav aria-label="Functions">
@@ -148,6 +187,17 @@ function Editor({
           ))}
         </nav>
       </div>
+      {form && (
+        <BreakpointForm
+          key={form.key}
+          file={file}
+          line={form.line}
+          done={(below) => {
+            setRefusal({ line: form.line, below });
+            if (!below) setForm((shown) => (shown === form ? undefined : shown));
+          }}
+        />
+      )}
     </>
   );
 }
@@ -178,15 +228,6 @@ function Files(): JSX.Element {
   );
 }
 
-/** Moves the source view whenever the most interesting group of ranks in focus is at a new place. */
-export function useFollowing(): void {
-  const { file, line = 1 } =
-    groupsOf(session.state).find((group) => group.inFocus && group.file) ?? {};
-  useEffect(() => {
-    if (file) update({ place: { file, line } });
-  }, [file, line]);
-}
-
 export function Source(): JSX.Element {
   const file = session.place?.file;
   const { data, error } = useRequest("source", file ? { file } : undefined);
@@ -199,6 +240,7 @@ export function Source(): JSX.Element {
       <div class="tools">
         <Files />
       </div>
+      <MarkedRanks />
       <Empty>
         {error ??
           (file ? "Reading…" : "No rank in focus is on a line. Choose a file, or build with -g.")}

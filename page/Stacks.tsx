@@ -1,8 +1,9 @@
 // The merged stacks of the stopped ranks, and their threads.
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Answer, Place, StackNode } from "./messages";
-import { act, attempt, note, update } from "./session";
+import type { Answer, Place, Selection, StackNode } from "./messages";
+import { findSelectedPlace, showSelectedPlace } from "./place";
+import { act, attempt, note, type Place as SourcePlace, update } from "./session";
 import { useRequest } from "./useRequest";
 import { Badge, basename, Empty, Shown, toSelection } from "./widgets";
 
@@ -14,6 +15,11 @@ async function choose(app: string, { ranks, file, line }: StackNode): Promise<vo
   await attempt("focus", { ranks: { [app]: ranks } });
   const isUnselected = file && line && (await attempt("select_frame", { file, line }));
   if (isUnselected && file.startsWith("/")) update({ place: { file, line } });
+  else showSelectedPlace();
+}
+
+function isSelected({ file, line }: StackNode, place: SourcePlace | undefined): boolean {
+  return !!file && line === place?.line && basename(file) === basename(place.file);
 }
 
 function Frame({
@@ -27,7 +33,12 @@ function Frame({
 }): JSX.Element {
   const tag = node.heading ? "" : node.gpu ? "GPU" : node.language === "python" ? "py" : "";
   return (
-    <button class="row frame" title={node.label} onClick={() => void choose(app, node)}>
+    <button
+      class="row frame"
+      aria-current={isSelected(node, findSelectedPlace())}
+      title={node.label}
+      onClick={() => void choose(app, node)}
+    >
       {tag && <small class="tag">{tag}</small>}
       <span class={node.heading ? "heading" : node.line ? "function" : "function faint"}>
         {node.label}
@@ -113,6 +124,15 @@ function describePlace({ function: name = "unknown code", file, line, module }: 
   return file && line ? `${name} at ${basename(file)}:${line}` : `${name} in ${module}`;
 }
 
+async function chooseThread(
+  number: number,
+  ranks: Selection,
+  { file, line }: Place,
+): Promise<void> {
+  const failure = await act("select_thread", { number, ranks });
+  if (!failure && file?.startsWith("/") && line) update({ place: { file, line } });
+}
+
 function ThreadList(answer: Answer): JSX.Element {
   const { app, ranks } = answer;
   return (
@@ -123,7 +143,7 @@ function ThreadList(answer: Answer): JSX.Element {
           <button
             class="row"
             aria-current={is_selected}
-            onClick={() => act("select_thread", { number, ranks: toSelection(app, ranks ?? "") })}
+            onClick={() => void chooseThread(number, toSelection(app, ranks ?? ""), place)}
           >
             <small>{number}</small> <span class="function">{describePlace(place)}</span>
           </button>

@@ -1,53 +1,66 @@
 // The buttons and keys that resume and halt the ranks in focus.
 import type { JSX } from "preact";
-import { hasInFocus, hasStopped } from "./groups";
+import type { Shortcuts } from "./keys";
 import type { ResumeVerb } from "./messages";
 import { spell } from "./rankSets";
-import { act, halt, note, run, session } from "./session";
+import { act, note, run, session } from "./session";
+import { cancelQueued, canHalt, canResume, haltAndCancel, resume } from "./steps";
 import { Field, theme } from "./widgets";
 
-const canResume = (): boolean => hasStopped(session.state) && !session.busy;
-const canHalt = (): boolean => hasInFocus(session.state, "running") || session.busy !== undefined;
-
-const resume = (verb: ResumeVerb) => (): void => act("resume", { verb });
+const resumer = (verb: ResumeVerb) => (isHeld: boolean) => resume(verb, isHeld);
 
 const RUN_CONTROLS = [
   {
     name: "Continue",
     key: "c",
     can: canResume,
-    press: resume("continue"),
+    press: resumer("continue"),
     icon: "M4 2.5v11l9-5.5z",
   },
-  { name: "Halt", key: "h", can: canHalt, press: halt, icon: "M5 3v10M11 3v10" },
+  { name: "Halt", key: "h", can: canHalt, press: haltAndCancel, icon: "M5 3v10M11 3v10" },
   {
     name: "Next",
     key: "n",
     can: canResume,
-    press: resume("next"),
+    press: resumer("next"),
     icon: "M2 9a6 6 0 0 1 11.5-1M14 3.5V8H9.5M8 13h.1",
   },
   {
     name: "Step",
     key: "s",
     can: canResume,
-    press: resume("step"),
+    press: resumer("step"),
     icon: "M8 1.5V10M4.5 6.5 8 10l3.5-3.5M8 14h.1",
   },
   {
     name: "Finish",
     key: "f",
     can: canResume,
-    press: resume("finish"),
+    press: resumer("finish"),
     icon: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M8 14h.1",
   },
 ];
 
-export function takeKey(event: KeyboardEvent): void {
-  const isTyping = (event.target as Element).closest("input, select, textarea");
-  const control = RUN_CONTROLS.find(({ key }) => key === event.key);
-  if (control?.can() && !isTyping && !event.ctrlKey && !event.metaKey && !event.altKey)
-    control.press();
+export const shortcuts: Shortcuts = {
+  find: (letter) => RUN_CONTROLS.find(({ key }) => key === letter)?.press,
+  escape: cancelQueued,
+};
+
+// A button that kept the keyboard after a click would be pressed again by a space or by Enter.
+function releaseKeyboard({ detail, target }: MouseEvent): void {
+  if (detail > 0) (target as Element).closest("button")?.blur();
+}
+
+function Status(): JSX.Element {
+  const { queued, hint, busy, state } = session;
+  const own = queued.length > 0 ? `Then ${queued.join(", ")}; Escape cancels` : hint;
+  const text =
+    own || (busy ? `${busy} …` : state.apps.map((app) => app.launch ?? "attached").join("  ·  "));
+  return (
+    <span class={own ? "launch hint" : "launch"} role="status" title={text}>
+      {text}
+    </span>
+  );
 }
 
 function confirmAnd(action: "restart" | "quit", question: string): void {
@@ -56,13 +69,19 @@ function confirmAnd(action: "restart" | "quit", question: string): void {
 
 export function Toolbar(): JSX.Element {
   const { apps, focus } = session.state;
+  const isOff = session.link !== "up";
   const isLaunched = apps.some((app) => app.launch);
   const focusText = !focus ? "all" : apps.length > 1 ? spell(focus) : Object.values(focus).join();
   return (
-    <header>
+    <header onClick={releaseKeyboard}>
       <b class="logo">Rankle</b>
       {RUN_CONTROLS.map(({ name, key, can, press, icon }) => (
-        <button class={name} disabled={!can()} title={`${name} (${key})`} onClick={press}>
+        <button
+          class={name}
+          disabled={!can()}
+          title={`${name} (${key})`}
+          onClick={() => press(false)}
+        >
           <svg viewBox="0 0 16 16">
             <path d={icon} />
           </svg>
@@ -71,18 +90,19 @@ export function Toolbar(): JSX.Element {
       ))}
       <label>
         Focus{" "}
-        <Field hint="Focus" value={focusText} enter={(text) => run(`focus ${text || "all"}`)} />
+        <Field
+          hint="Focus"
+          value={focusText}
+          disabled={isOff}
+          enter={(text) => run(`focus ${text || "all"}`)}
+        />
       </label>
-      <button disabled={!focus} onClick={() => act("focus", {})}>
+      <button disabled={isOff || !focus} onClick={() => act("focus", {})}>
         All
       </button>
-      <span class="launch">
-        {session.busy
-          ? `${session.busy} …`
-          : apps.map((app) => app.launch ?? "attached").join("  ·  ")}
-      </span>
+      <Status />
       <button
-        disabled={!isLaunched}
+        disabled={isOff || !isLaunched}
         onClick={() => confirmAnd("restart", "End the job, and start it again?")}
       >
         Restart
@@ -91,6 +111,7 @@ export function Toolbar(): JSX.Element {
         {theme() === "dark" ? "Light" : "Dark"}
       </button>
       <button
+        disabled={isOff}
         onClick={() =>
           confirmAnd(
             "quit",

@@ -21,8 +21,10 @@ export interface Mark {
   dot?: string;
   /** The class of the line. */
   tint?: string;
-  /** What is shown before the line, and under it. */
+  /** What is shown before the line. */
   beside?: ComponentChild;
+  /** What is shown under it: a breakpoint's condition and the like, and a warning. */
+  details?: ComponentChild;
   below?: ComponentChild;
 }
 
@@ -38,12 +40,15 @@ function draw(tag: string, className: string, content: ComponentChild): HTMLElem
 }
 
 class Note extends WidgetType {
-  constructor(readonly content: ComponentChild) {
+  constructor(
+    readonly className: string,
+    readonly content: ComponentChild,
+  ) {
     super();
   }
 
   toDOM(): HTMLElement {
-    return draw("span", "below", this.content);
+    return draw("span", this.className, this.content);
   }
 }
 
@@ -69,11 +74,15 @@ const marks = StateField.define<Mark[]>({
 
 const decorations = EditorView.decorations.compute([marks], (state) =>
   Decoration.set(
-    state.field(marks).flatMap(({ line, tint, below }) => {
+    state.field(marks).flatMap(({ line, tint, details, below }) => {
       const { from, to } = state.doc.line(line);
       return [
         tint ? Decoration.line({ class: `tint ${tint}` }).range(from) : [],
-        below ? Decoration.widget({ widget: new Note(below), side: 2, block: true }).range(to) : [],
+        Object.entries({ details, below }).flatMap(([name, content]) =>
+          content
+            ? Decoration.widget({ widget: new Note(name, content), side: 2, block: true }).range(to)
+            : [],
+        ),
       ].flat();
     }),
     true,
@@ -88,7 +97,12 @@ function margins(handlers: Handlers): Extension {
     );
     return true;
   };
-  const domEventHandlers = { click, contextmenu: click };
+  // With Shift, pressing the button would select the text up to there.
+  const domEventHandlers = {
+    click,
+    contextmenu: click,
+    mousedown: (_: EditorView, __: unknown, event: Event) => (event as MouseEvent).shiftKey,
+  };
   const markers =
     (make: (mark: Mark) => Marker | false) =>
     ({ state }: EditorView): RangeSet<GutterMarker> =>
@@ -163,9 +177,9 @@ export function showMarks(view: EditorView, all: Mark[]): void {
   });
 }
 
-export function reveal(view: EditorView, line: number): void {
+export function reveal(view: EditorView, line: number, yMargin = view.dom.clientHeight / 3): void {
   const { from } = view.state.doc.line(Math.min(Math.max(line, 1), view.state.doc.lines));
   view.dispatch({
-    effects: EditorView.scrollIntoView(from, { y: "nearest", yMargin: view.dom.clientHeight / 3 }),
+    effects: EditorView.scrollIntoView(from, { y: "nearest", yMargin }),
   });
 }

@@ -3,32 +3,62 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "./messages";
 import { parseRanks } from "./rankSets";
-import { act, attempt, halt, request, session, update } from "./session";
-import { Empty, Field, Line } from "./widgets";
+import { act, attempt, request, session, update } from "./session";
+import { haltAndCancel } from "./steps";
+import { Empty, Field, Line, useSize } from "./widgets";
 
 const PAGE = 100;
 
+/** Returns the lines of `entries`. If the job was started again, a heading comes before each run. */
+function drawEntries(entries: Entry[], hasRuns: boolean): JSX.Element[] {
+  const { apps } = session.state;
+  const repeated = apps.filter(({ run = 1 }) => hasRuns && run > 1);
+  const shown = new Map<string, number>();
+  const lines: JSX.Element[] = [];
+  function beginRun(app = "", run = 0): void {
+    if (run === shown.get(app) || !repeated.some(({ name }) => name === app)) return;
+    shown.set(app, run);
+    lines.push(
+      <h3 key={`${app} ${run}`} class="run">
+        Run {run}
+        {apps.length > 1 && ` of $${app}`}
+      </h3>,
+    );
+  }
+  for (const entry of entries) {
+    beginRun(entry.app, entry.run);
+    lines.push(
+      entry.is_command ? (
+        <pre key={entry.number} class="command">
+          {entry.text}
+        </pre>
+      ) : (
+        <Line key={entry.number} {...entry} />
+      ),
+    );
+  }
+  if (entries.length > 0) for (const { name, run } of repeated) beginRun(name, run);
+  return lines;
+}
+
 // A log stays at its end unless the user has scrolled away.
-function Log({ entries, empty }: { entries: Entry[]; empty: string }): JSX.Element {
+function Log({
+  entries,
+  empty,
+  hasRuns = false,
+}: {
+  entries: Entry[];
+  empty: string;
+  hasRuns?: boolean;
+}): JSX.Element {
   const frame = useRef<HTMLDivElement>(null);
   const follows = useRef(true);
   const [count, setCount] = useState(PAGE);
-  const lines = useMemo(
-    () =>
-      entries.slice(-count).map((entry) =>
-        !entry.is_command ? (
-          <Line key={entry.number} {...entry} />
-        ) : (
-          <pre key={entry.number} class="command">
-            {entry.text}
-          </pre>
-        ),
-      ),
-    [entries, count],
-  );
+  const runs = session.state.apps.map(({ run }) => run).join();
+  const lines = useMemo(() => drawEntries(entries.slice(-count), hasRuns), [entries, count, runs]);
   useLayoutEffect(() => {
     if (follows.current) frame.current?.scrollTo(0, frame.current.scrollHeight);
-  }, [lines]);
+  }, [lines, useSize(frame).height]);
   return (
     <div
       class="body"
@@ -87,7 +117,9 @@ export function Prompt(): JSX.Element {
     } else if (event.key === "Tab" && input.value) {
       void complete(input);
     } else if (event.key === "c" && event.ctrlKey && input.selectionStart === input.selectionEnd) {
-      halt();
+      haltAndCancel();
+    } else if (event.key === "Escape") {
+      input.blur();
     } else {
       return;
     }
@@ -136,7 +168,7 @@ export function Output(): JSX.Element {
     : "A job that Rankle has not launched prints where it did before.";
   return (
     <>
-      <Log entries={useInFocus(session.logs.output)} empty={empty} />
+      <Log entries={useInFocus(session.logs.output)} empty={empty} hasRuns />
       <div class="tools foot">
         <Field
           hint="A line of input"
@@ -156,6 +188,7 @@ export function Trace(): JSX.Element {
     <Log
       entries={useInFocus(session.logs.trace)}
       empty="No tracepoint has been passed by the ranks in focus."
+      hasRuns
     />
   );
 }

@@ -4,16 +4,19 @@ import { ArrayView } from "./ArrayView";
 import { Breakpoints } from "./Breakpoints";
 import { Compare } from "./Compare";
 import { Gpu } from "./Gpu";
+import { listenToKeys } from "./keys";
 import { Output, Prompt, Trace } from "./logs";
+import { restorePlace, useFollowing } from "./place";
 import { Ranks } from "./Ranks";
 import { listen, note, run, session, update } from "./session";
-import { Source, useFollowing } from "./Source";
+import { Source } from "./Source";
 import { Stacks, Threads } from "./Stacks";
 import "./styles/frame.css";
 import "./styles/parts.css";
 import "./styles/source.css";
 import "./styles/views.css";
-import { takeKey, Toolbar } from "./Toolbar";
+import "./styles/marks.css";
+import { shortcuts, Toolbar } from "./Toolbar";
 import { Variables } from "./Variables";
 import { Verdict } from "./Verdict";
 import { Empty, Field, Tabs, theme } from "./widgets";
@@ -27,7 +30,7 @@ const PANES: Record<"side" | "view" | "dock", Record<string, () => JSX.Element>>
 const LINKS = {
   up: "",
   connecting: "",
-  down: "The connection is lost. The session goes on, and this page keeps trying.",
+  down: "Rankle does not answer: it has ended, or the connection is lost. This page shows what it knew last, and keeps trying.",
   over: "The session is over.",
 };
 
@@ -65,7 +68,7 @@ function Notices(): JSX.Element {
   return (
     <div class="notices" role="alert">
       {LINKS[link] && <p>{LINKS[link]}</p>}
-      {state.deadlock && notes.view !== "Verdict" && (
+      {state.deadlock && link === "up" && notes.view !== "Verdict" && (
         <p>
           <span>Deadlock (proven): {state.deadlock}</span>
           <button onClick={() => note({ view: "Verdict" })}>Show why</button>
@@ -107,6 +110,7 @@ session.draw = () => {
   if (session.link !== "connecting") render(<Page />, document.body);
 };
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", session.draw);
-addEventListener("keydown", takeKey);
+listenToKeys(shortcuts);
+restorePlace();
 session.draw();
 void listen();

@@ -4,13 +4,17 @@ import type {
   Endpoints,
   Entry,
   LineRequest,
+  RanksAtLine,
+  ResumeVerb,
   SessionSummary,
   Update,
 } from "./messages";
 import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
-const RETRY_MS = 1000;
+export const RETRY_MS = 1000;
+/** The server answers a request for updates within 20 s, even if there are none. */
+const SILENCE_MS = 40_000;
 const PAUSE_MS = 25;
 const CHANNELS = ["prompt", "output", "trace"] as const;
 
@@ -27,6 +31,11 @@ const defaultNotes = {
 };
 type Notes = typeof defaultNotes;
 
+export interface Place {
+  file: string;
+  line: number;
+}
+
 export const session = {
   state: { epoch: -1, apps: [], breakpoints: [], sets: {}, notes: {} } as SessionSummary,
   logs: { prompt: [], output: [], trace: [] } as Record<(typeof CHANNELS)[number], Entry[]>,
@@ -34,28 +43,66 @@ export const session = {
   link: "connecting" as "connecting" | "up" | "down" | "over",
   busy: undefined as string | undefined,
   /** The line that the source view is to show. */
-  place: undefined as { file: string; line: number } | undefined,
+  place: undefined as Place | undefined,
+  /** The ranks that were clicked on in the verdict; see place.ts. */
+  marked: undefined as { app: string; lines: RanksAtLine[]; resumes?: number } | undefined,
+  /** The step that is under way, and those that wait for it; see steps.ts. */
+  resumed: undefined as ResumeVerb | undefined,
+  queued: [] as ResumeVerb[],
+  /** Why a key has done nothing, or "". */
+  hint: "",
+  /** Of the state. */
+  version: 0,
   /** Why the command of the last button has failed, or "". */
   failure: "",
   draw: (): void => undefined,
 };
 
+const waiters = new Set<() => void>();
+
 export function update(changes: Partial<typeof session>): void {
   Object.assign(session, changes);
   // Not at once, since this may have been called while the page is being drawn.
   queueMicrotask(session.draw);
+  for (const check of waiters) check();
 }
+
+/** Waits for an update after which `isDone` holds, or for `patienceMs`. */
+export function until(isDone: () => boolean, patienceMs?: number): Promise<void> {
+  return new Promise((resolve) => {
+    const finish = (): void => {
+      waiters.delete(check);
+      resolve();
+    };
+    const check = (): void => void (isDone() && finish());
+    waiters.add(check);
+    if (patienceMs) setTimeout(finish, patienceMs);
+    check();
+  });
+}
+
+/** The request or its response was lost on the way. */
+export class LinkError extends Error {}
+
+/** Whatever has the port now does not take this page's token. */
+class TokenError extends LinkError {}
 
 export async function request<P extends keyof Endpoints>(
   path: P,
   parameters: Endpoints[P][0],
+  signal?: AbortSignal,
 ): Promise<Endpoints[P][1]> {
+  const lose = (): never => {
+    throw new LinkError("Rankle does not answer.");
+  };
   const response = await fetch(path + location.search, {
     method: "POST",
     body: JSON.stringify(parameters),
-  });
-  if (!response.ok) throw new Error(await response.text());
-  const body = (await response.json()) as Endpoints[P][1] & { error?: string };
+    signal,
+  }).catch(lose);
+  if (response.status === 403) throw new TokenError(await response.text().catch(lose));
+  if (!response.ok) throw new Error(await response.text().catch(lose));
+  const body = (await response.json().catch(lose)) as Endpoints[P][1] & { error?: string };
   if (body.error) throw new Error(body.error);
   return body;
 }
@@ -82,31 +129,37 @@ type Action = {
   [P in keyof Endpoints]: Endpoints[P][1] extends CommandResult ? P : never;
 }[keyof Endpoints];
 
-/** Has the server carry out an action. Returns the debugger's errors, or "". */
+/** Has the server carry out an action, and waits until the page has its effect. Returns the errors, or "". */
 export async function attempt<P extends Action>(
   path: P,
   parameters: Endpoints[P][0],
 ): Promise<string> {
   try {
-    const { said, over } = await request(path, parameters);
+    const { said, over, version } = await request(path, parameters);
     if (over) update({ link: "over" });
+    await until(() => session.version >= version || session.link !== "up");
     return said.flatMap((entry) => (entry.error ? [entry.text] : [])).join("\n");
   } catch (error) {
     const name = path === "run" ? (parameters as LineRequest).line : path;
-    update({ failure: `\`${name}\` may not have run: ${(error as Error).message}` });
-    return "";
+    const { message } = error as Error;
+    const failure =
+      error instanceof LinkError ? `\`${name}\` may not have run: ${message}` : message;
+    update({ failure });
+    return failure;
   }
 }
 
 /** The same, and shows its errors. */
-export function act<P extends Action>(path: P, parameters: Endpoints[P][0]): void {
+export async function act<P extends Action>(path: P, parameters: Endpoints[P][0]): Promise<string> {
   update({ failure: "" });
-  void attempt(path, parameters).then((failure) => failure && update({ failure }));
+  const failure = await attempt(path, parameters);
+  if (failure) update({ failure });
+  return failure;
 }
 
 /** Runs a command. It is only for a field in which the user types that command's own syntax. */
-export function run(line: string): void {
-  act("run", { line });
+export function run(line: string): Promise<string> {
+  return act("run", { line });
 }
 
 /** Interrupts the command that runs, or else halts the ranks in focus. */
@@ -128,6 +181,7 @@ function apply(latest: Update): void {
   update({
     state: latest.state ?? session.state,
     notes: isFirst ? { ...defaultNotes, ...latest.state?.notes } : session.notes,
+    version: latest.version,
     busy: latest.busy,
     link: latest.over ? "over" : "up",
   });
@@ -138,7 +192,10 @@ const isOver = (): boolean => session.link === "over";
 /** Keeps one request for updates open, until the session is over. */
 export async function listen(): Promise<void> {
   for (let version = 0, number = 0; !isOver();) {
-    const latest = await request("updates", { version, number }).catch(() => undefined);
+    const silence = AbortSignal.timeout(SILENCE_MS);
+    const latest = await request("updates", { version, number }, silence).catch((error) => {
+      if (error instanceof TokenError) update({ link: "over" });
+    });
     if (isOver()) break;
     if (latest) {
       ({ version, number } = latest);
@@ -146,7 +203,7 @@ export async function listen(): Promise<void> {
       sendNotes();
     } else {
       version = 0; // So that the next response comes at once.
-      update({ link: "down" });
+      update({ link: "down", busy: undefined });
     }
     await new Promise((resolve) => setTimeout(resolve, latest ? PAUSE_MS : RETRY_MS));
   }

@@ -2,7 +2,7 @@
 import type { Entry } from "./messages";
 import { formatRanks, parseRanks } from "./rankSets";
 
-const keyOf = ({ app, body }: Entry): string => JSON.stringify([app, body]);
+const keyOf = ({ app, run, body }: Entry): string => JSON.stringify([app, run, body]);
 
 /** Returns `log` followed by `entries`, with equal hits of different ranks merged. */
 export function extendTraceLog(log: Entry[], entries: Entry[]): Entry[] {
@@ -12,7 +12,7 @@ export function extendTraceLog(log: Entry[], entries: Entry[]): Entry[] {
     const index = latest.get(keyOf(entry)) ?? merged.length;
     const earlier = merged[index];
     const ranks = earlier ? parseRanks(earlier.ranks).concat(parseRanks(entry.ranks)) : [];
-    // If a rank is in both entries, the job has been started again, and this is another hit.
+    // If a rank is in both entries, this is another hit.
     if (earlier && new Set(ranks).size === ranks.length) {
       merged[index] = { ...earlier, ranks: formatRanks(ranks) };
     } else {

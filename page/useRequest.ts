@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Endpoints } from "./messages";
-import { request, session } from "./session";
+import { LinkError, request, RETRY_MS, session } from "./session";
 
 export interface Reply<T> {
   data?: T;
@@ -11,7 +11,8 @@ export interface Reply<T> {
 
 /**
  * Sends `body` to `path`, unless that is undefined, and again whenever it or `stamp` changes. Only
- * one request is under way at a time, so that quick steps do not pile up work for the debugger.
+ * one request is under way at a time, so that quick steps do not pile up work for the debugger. A
+ * request that is lost on the way is sent again, and meanwhile the last reply stays, as stale.
  */
 export function useRequest<P extends keyof Endpoints>(
   path: P,
@@ -27,7 +28,11 @@ export function useRequest<P extends keyof Endpoints>(
     void request(path, body)
       .then(
         (data) => ({ key, data }),
-        (error: Error) => ({ key, error: error.message }),
+        async (error: Error) => {
+          if (!(error instanceof LinkError)) return { key, error: error.message };
+          await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+          return { ...reply, key: undefined };
+        },
       )
       .then((newer) => {
         isPending.current = false;

@@ -1,8 +1,9 @@
 // Small parts that several views use.
 import type { ComponentChildren, JSX, RefObject } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Group, paintOf } from "./groups";
 import type { Selection, WebAnswer } from "./messages";
+import { showSelectedPlace } from "./place";
 import { parseRanks, shorten } from "./rankSets";
 import { act, session } from "./session";
 import type { Reply } from "./useRequest";
@@ -23,7 +24,7 @@ export function toSelection(app: string | undefined, ranks: string): Selection {
 }
 
 export function focusOn(app: string | undefined, ranks: string): void {
-  act("focus", { ranks: toSelection(app, ranks) });
+  void act("focus", { ranks: toSelection(app, ranks) }).then(showSelectedPlace);
 }
 
 export function Badge({
@@ -41,6 +42,16 @@ export function Badge({
       {labelRanks(app, ranks)}
     </span>
   ) : null;
+}
+
+export function Badges({ ranks = {} }: { ranks?: Selection }): JSX.Element {
+  return (
+    <>
+      {Object.entries(ranks).map(([app, own]) => (
+        <Badge app={app} ranks={own} />
+      ))}
+    </>
+  );
 }
 
 export function GroupBadge({ group }: { group: Group }): JSX.Element {
@@ -71,27 +82,69 @@ export function Tabs(props: {
   );
 }
 
-/** A field that hands over its text on Enter. With a `value` it shows that; without, it empties. */
-export function Field(props: {
+interface FieldProps {
   hint: string;
+  /** What is in effect. The field shows that whenever the user is not typing. */
   value?: string;
-  enter: (text: string) => void;
+  /** The text to begin with. Enter then leaves the text alone; otherwise it empties the field. */
+  initial?: string;
+  /** May return a promise of its errors, or of "". A text that was refused comes back. */
+  enter: (text: string) => unknown;
+  /** Is called on Escape. */
+  cancel?: () => void;
+  /** It gets the keyboard as it appears. */
+  takesKeyboard?: boolean;
   disabled?: boolean;
-}): JSX.Element {
-  function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
-    if (event.key !== "Enter") return;
-    const text = event.currentTarget.value;
-    if (props.value === undefined) event.currentTarget.value = "";
-    props.enter(text);
+}
+
+/** A field that hands over its text on Enter. */
+export function Field(props: FieldProps): JSX.Element {
+  const element = useRef<HTMLInputElement>(null);
+  const [isEdited, setEdited] = useState(false);
+  useLayoutEffect(() => {
+    const input = element.current;
+    if (input && props.value !== undefined && !isEdited) input.value = props.value;
+  }, [props.value, isEdited]);
+  useLayoutEffect(() => {
+    if (element.current && props.initial) element.current.value = props.initial;
+    if (props.takesKeyboard) {
+      element.current?.focus();
+      element.current?.select();
+    }
+  }, []);
+
+  async function enter(input: HTMLInputElement): Promise<void> {
+    const text = input.value;
+    const empties = props.value === undefined && props.initial === undefined;
+    if (empties) input.value = "";
+    const failure = await props.enter(text);
+    if (input.value === text) setEdited(false);
+    if (failure && empties && !input.value) input.value = text;
   }
+
+  function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
+    if (event.isComposing) return;
+    if (event.key === "Enter") {
+      // The keyboard may move to a button, which this key must not press.
+      event.preventDefault();
+      void enter(event.currentTarget);
+    } else if (event.key === "Escape") {
+      event.currentTarget.blur();
+      props.cancel?.();
+    }
+  }
+
   return (
     <input
-      key={props.value}
-      defaultValue={props.value}
+      ref={element}
       placeholder={props.hint}
       aria-label={props.hint}
       disabled={props.disabled}
       spellcheck={false}
+      autocomplete="off"
+      onInput={() => setEdited(true)}
+      // A field stays the active one while the user is in another window.
+      onBlur={() => document.activeElement !== element.current && setEdited(false)}
       onKeyDown={onKeyDown}
     />
   );

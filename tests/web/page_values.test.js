@@ -74,8 +74,7 @@ pageTest("members, arrays, and two runs", async (t) => {
   await user.type("Array", "narrow");
   await user.sees(".table td", /^0.1$/);
   await user.type("Array", "bodies");
-  await user.field("Field").focus();
-  await user.keys(".sp");
+  await user.choose("Field", ".spin #3");
   await user.sees(".table", "rank 00616");
   await user.type("Array", "empty");
   await user.sees(".empty", "It is empty.");
@@ -92,6 +91,7 @@ pageTest("members, arrays, and two runs", async (t) => {
   await user.sees('.sides .incomplete[data-name="grid"]', "not compared in full");
   await user.type("Compare every element of", "grid");
   await user.sees(".elements", "grid.index is not compared");
+  await user.page.setViewportSize({ width: 1440, height: 860 });
   await user.type("Compare every element of", "table");
   await user.sees(".elements", "Different: ");
   await user.sees(".table .differs");

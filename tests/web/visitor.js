@@ -127,6 +127,16 @@ class Visitor {
     await this.press("Enter");
   }
 
+  /** Goes to an option of a list with the arrow keys. */
+  async choose(label, option) {
+    const list = this.field(label);
+    await list.locator("option", { hasText: option }).first().waitFor({ state: "attached" });
+    const options = await list.locator("option").allTextContents();
+    const selected = () => list.evaluate((select) => select.selectedIndex);
+    for (let index; (index = await selected()) !== options.indexOf(option);)
+      await list.press(index < options.indexOf(option) ? "ArrowDown" : "ArrowUp");
+  }
+
   /** Returns the text of the file that the button offers. */
   async exportCsv() {
     // WebDriver BiDi does not hand over a download, so the page's own object is read.

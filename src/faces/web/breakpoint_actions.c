@@ -2,6 +2,7 @@
 #include "faces/web/endpoint.h"
 
 #include "common/base/error.h"
+#include "faces/web/breakpoint_endpoints.h"
 #include "front_end/commands/breakpoint_commands.h"
 #include "front_end/render/breakpoint_text.h"
 #include "front_end/session/job_breakpoints.h"
@@ -27,7 +28,14 @@ typedef struct {
 
 typedef struct {
     uint32_t number;
+    bool only_in_focus; // The other ranks keep it.
 } RkWebDeleteBreakpoint;
+
+// A change for the ranks in focus alone.
+typedef struct {
+    uint32_t number;
+    char *text; // A tracepoint's "EXPRESSION... [if CONDITION]", or any other's condition or "".
+} RkWebEditBreakpoint;
 
 // clang-format off
 static const RkSchema add_schema = RK_SCHEMA(WebAddBreakpoint,
@@ -45,8 +53,25 @@ static const RkSchema condition_schema = RK_SCHEMA(WebSetCondition,
     RK_FIELD(RkWebSetCondition, condition, STRING, true));
 
 static const RkSchema delete_schema = RK_SCHEMA(WebDeleteBreakpoint,
-    RK_FIELD(RkWebDeleteBreakpoint, number, U32, true));
+    RK_FIELD(RkWebDeleteBreakpoint, number, U32, true),
+    RK_FIELD(RkWebDeleteBreakpoint, only_in_focus, BOOL));
+
+static const RkSchema edit_schema = RK_SCHEMA(WebEditBreakpoint,
+    RK_FIELD(RkWebEditBreakpoint, number, U32, true),
+    RK_FIELD(RkWebEditBreakpoint, text, STRING, true));
 // clang-format on
+
+// Returns false if the ranks have refused it.
+static bool add_breakpoint(RkWebState *state, const RkBreakpointSpec *spec,
+                           const RkSelection *ranks, void *response)
+{
+    g_autofree char *arguments = rk_breakpoint_format_arguments(spec, true);
+    RkWebAction action =
+        rk_web_action_begin(state, "%s %s", rk_breakpoint_command_name(spec), arguments);
+    bool is_set = rk_session_add_breakpoint(state->session, spec, ranks, action.reply.answers);
+    rk_web_action_finish(&action, response);
+    return is_set;
+}
 
 static bool serve_add(RkWebState *state, const void *request, void *response,
                       GError **error G_GNUC_UNUSED)
@@ -61,12 +86,9 @@ static bool serve_add(RkWebState *state, const void *request, void *response,
     if (!spec.condition && wanted->condition && *wanted->condition) {
         spec.condition = g_strdup(wanted->condition);
     }
-    g_autofree char *arguments = rk_breakpoint_format_arguments(&spec, true);
-    RkWebAction action =
-        rk_web_action_begin(state, "%s %s", rk_breakpoint_command_name(&spec), arguments);
-    rk_session_add_breakpoint(state->session, &spec, state->session->focus, action.reply.answers);
+    add_breakpoint(state, &spec, state->session->focus, response);
     rk_schema_clear(&rk_breakpoint_spec_schema, &spec);
-    return rk_web_action_finish(&action, response);
+    return true;
 }
 
 static RkBreakpoint *find_breakpoint(const RkWebState *state, uint32_t number, GError **error)
@@ -107,16 +129,86 @@ static bool serve_condition(RkWebState *state, const void *request, void *respon
     return rk_web_action_finish(&action, response);
 }
 
+static bool has_ranks_out_of_focus(const RkSession *session, const RkBreakpoint *breakpoint)
+{
+    g_autoptr(RkSelection) others = rk_web_breakpoint_ranks(session, breakpoint, false);
+    return others->len > 0;
+}
+
 static bool serve_delete(RkWebState *state, const void *request, void *response,
                          GError **error G_GNUC_UNUSED)
 {
-    uint32_t number = ((const RkWebDeleteBreakpoint *)request)->number;
-    RkWebAction action = rk_web_action_begin(state, "delete %u", number);
-    RkBreakpoint *breakpoint = find_breakpoint(state, number, &action.error);
+    const RkWebDeleteBreakpoint *wanted = request;
+    RkSession *session = state->session;
+    GError *failure = NULL;
+    RkBreakpoint *breakpoint = find_breakpoint(state, wanted->number, &failure);
+    const RkSelection *ranks =
+        breakpoint && wanted->only_in_focus && has_ranks_out_of_focus(session, breakpoint)
+            ? session->focus
+            : NULL;
+    g_autofree char *scope = ranks ? rk_selection_format(ranks, true, SIZE_MAX) : NULL;
+    RkWebAction action = scope ? rk_web_action_begin(state, "delete %s::%u", scope, wanted->number)
+                               : rk_web_action_begin(state, "delete %u", wanted->number);
+    action.error = failure;
     if (breakpoint) {
-        rk_session_delete_breakpoint(state->session, breakpoint, NULL, action.reply.answers);
+        rk_session_delete_breakpoint(session, breakpoint, ranks, action.reply.answers);
     }
     return rk_web_action_finish(&action, response);
+}
+
+// Gives the ranks in focus @spec in the place of @old. If they refuse it, they keep @old.
+static void replace_in_focus(RkWebState *state, const RkBreakpoint *old,
+                             const RkBreakpointSpec *spec, void *response)
+{
+    RkSession *session = state->session;
+    g_autoptr(RkSelection) ranks = rk_web_breakpoint_ranks(session, old, true);
+    bool is_everywhere = !old->ranks && !has_ranks_out_of_focus(session, old);
+    if (!add_breakpoint(state, spec, is_everywhere ? NULL : ranks, response)) {
+        return;
+    }
+    if (old->is_disabled) {
+        rk_schema_clear(&rk_command_result_schema, response);
+        serve_enable(state, &(RkWebEnableBreakpoint){session->last_breakpoint}, response, NULL);
+    }
+    rk_schema_clear(&rk_command_result_schema, response);
+    serve_delete(state, &(RkWebDeleteBreakpoint){old->spec.number, true}, response, NULL);
+}
+
+// All ranks of a breakpoint share its condition, and a tracepoint's values are fixed. So the change
+// may need a new breakpoint.
+static bool serve_edit(RkWebState *state, const void *request, void *response, GError **error)
+{
+    const RkWebEditBreakpoint *edit = request;
+    const RkBreakpoint *old = find_breakpoint(state, edit->number, error);
+    if (!old) {
+        return false;
+    }
+    g_autoptr(RkSelection) ranks = rk_web_breakpoint_ranks(state->session, old, true);
+    if (ranks->len == 0 || !rk_breakpoint_kind_is_in_code(old->spec.kind)) {
+        return rk_fail(error, RK_ERROR_USAGE, "no rank in focus has a breakpoint %u in its code",
+                       edit->number);
+    }
+    RkBreakpointSpec *spec = rk_schema_copy(&rk_breakpoint_spec_schema, &old->spec);
+    g_clear_pointer(&spec->condition, g_free);
+    bool has_new_values = false;
+    if (spec->kind == RK_BREAKPOINT_TRACE) {
+        g_clear_pointer(&spec->expressions, g_strfreev);
+        rk_parse_traced_values(edit->text, spec);
+        has_new_values =
+            !old->spec.expressions ||
+            !g_strv_equal((const char **)spec->expressions, (const char **)old->spec.expressions);
+    } else if (*edit->text) {
+        spec->condition = g_strdup(edit->text);
+    }
+    if (has_new_values || has_ranks_out_of_focus(state->session, old)) {
+        replace_in_focus(state, old, spec, response);
+    } else {
+        serve_condition(state,
+                        &(RkWebSetCondition){edit->number, spec->condition ? spec->condition : ""},
+                        response, NULL);
+    }
+    rk_schema_free(&rk_breakpoint_spec_schema, spec);
+    return true;
 }
 
 const RkWebEndpoint rk_web_breakpoint_actions[] = {
@@ -124,5 +216,6 @@ const RkWebEndpoint rk_web_breakpoint_actions[] = {
     RK_WEB_ACTION("enable_breakpoint", &enable_schema, serve_enable),
     RK_WEB_ACTION("set_condition", &condition_schema, serve_condition),
     RK_WEB_ACTION("delete_breakpoint", &delete_schema, serve_delete),
+    RK_WEB_ACTION("edit_breakpoint", &edit_schema, serve_edit),
     {NULL},
 };

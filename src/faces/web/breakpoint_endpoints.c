@@ -6,6 +6,8 @@
 #include "front_end/render/breakpoint_text.h"
 #include "front_end/session/job_breakpoints.h"
 
+#include <string.h>
+
 typedef struct {
     uint32_t number;
     RkBreakpointKind kind;
@@ -16,7 +18,11 @@ typedef struct {
     const char *file;
     uint32_t line;
     char *advice;
-    json_t *ranks;
+    json_t *ranks;       // NULL if it is in all.
+    json_t *in_focus;    // Those of its ranks that are in focus; NULL if there are none.
+    uint32_t asked_line; // It differs from @line if that had no code.
+    char *traced;        // A tracepoint's values, as a user would type them.
+    bool is_temporary;
 } RkWebBreakpoint;
 
 const RkSchema rk_web_breakpoint_schema = RK_SCHEMA(
@@ -25,7 +31,9 @@ const RkSchema rk_web_breakpoint_schema = RK_SCHEMA(
     RK_FIELD(RkWebBreakpoint, label, STRING, true), RK_FIELD(RkWebBreakpoint, condition, STRING),
     RK_FIELD(RkWebBreakpoint, disabled, BOOL), RK_FIELD(RkWebBreakpoint, placed, BOOL),
     RK_FIELD(RkWebBreakpoint, file, TEXT), RK_FIELD(RkWebBreakpoint, line, U32),
-    RK_FIELD(RkWebBreakpoint, advice, STRING), RK_SELECTION_FIELD(RkWebBreakpoint, ranks));
+    RK_FIELD(RkWebBreakpoint, advice, STRING), RK_SELECTION_FIELD(RkWebBreakpoint, ranks),
+    RK_SELECTION_FIELD(RkWebBreakpoint, in_focus), RK_FIELD(RkWebBreakpoint, asked_line, U32),
+    RK_FIELD(RkWebBreakpoint, traced, STRING), RK_FIELD(RkWebBreakpoint, is_temporary, BOOL));
 
 // @location is the breakpoint's, or zeros if it has no such form.
 static char *make_label(const RkBreakpointSpec *spec, RkLocation location)
@@ -42,8 +50,31 @@ static char *make_label(const RkBreakpointSpec *spec, RkLocation location)
     return rk_web_printable(label);
 }
 
-static RkWebBreakpoint describe(const RkBreakpoint *breakpoint)
+// Without any comma, a list of values is split at its spaces.
+static char *format_traced(const RkBreakpointSpec *spec)
 {
+    if (spec->kind != RK_BREAKPOINT_TRACE || !spec->expressions) {
+        return NULL;
+    }
+    g_autofree char *list = g_strjoinv(", ", spec->expressions);
+    bool needs_comma = g_strv_length(spec->expressions) == 1 && strpbrk(list, " \t");
+    return g_strconcat(list, needs_comma ? "," : "", NULL);
+}
+
+RkSelection *rk_web_breakpoint_ranks(const RkSession *session, const RkBreakpoint *breakpoint,
+                                     bool is_in_focus)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
+    return (is_in_focus ? rk_selection_intersect : rk_selection_subtract)(
+        breakpoint->ranks ? breakpoint->ranks : all, session->focus ? session->focus : all);
+}
+
+static RkWebBreakpoint describe(const RkSession *session, const RkBreakpoint *breakpoint)
+{
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
+                           without = rk_selection_subtract(
+                               all, breakpoint->ranks ? breakpoint->ranks : all),
+                           in_focus = rk_web_breakpoint_ranks(session, breakpoint, true);
     const RkBreakpointSpec *spec = &breakpoint->spec;
     RkLocation asked;
     if (!rk_breakpoint_kind_is_in_code(spec->kind) || !rk_location_parse(spec->location, &asked)) {
@@ -59,7 +90,11 @@ static RkWebBreakpoint describe(const RkBreakpoint *breakpoint)
         .file = asked.line ? asked.file : breakpoint->file,
         .line = breakpoint->line ? breakpoint->line : asked.line,
         .advice = rk_web_printable(breakpoint->advice),
-        .ranks = rk_web_selection_to_json(breakpoint->ranks),
+        .ranks = rk_web_selection_to_json(without->len ? breakpoint->ranks : NULL),
+        .in_focus = rk_web_selection_to_json(in_focus->len ? in_focus : NULL),
+        .asked_line = asked.line,
+        .traced = format_traced(spec),
+        .is_temporary = spec->is_temporary,
     };
 }
 
@@ -68,7 +103,7 @@ GPtrArray *rk_web_list_breakpoints(const RkSession *session)
     GPtrArray *list = NULL;
     RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
         *(RkWebBreakpoint *)rk_schema_list_add(&rk_web_breakpoint_schema, &list) =
-            describe(breakpoint);
+            describe(session, breakpoint);
     }
     return list;
 }

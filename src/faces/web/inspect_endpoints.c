@@ -2,6 +2,7 @@
 #include "faces/web/endpoint.h"
 #include "faces/web/sources.h"
 #include "faces/web/stacks.h"
+#include "faces/web/verdicts.h"
 #include "faces/web/web_messages.h"
 #include "front_end/session/inspection.h"
 

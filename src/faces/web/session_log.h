@@ -21,13 +21,19 @@ typedef struct {
 extern const RkSchema rk_log_entry_schema;
 
 void rk_session_log_clear(RkSessionLog *log);
-void rk_session_log_add(RkSessionLog *log, RkLogChannel channel, const RkAnswerLine *line);
+
+/** Adds an answer to the prompt's channel. */
+void rk_session_log_add(RkSessionLog *log, const RkAnswerLine *line);
+
+/** Adds hits of a tracepoint in @app. */
+void rk_session_log_add_trace(RkSessionLog *log, const RkApp *app, const RkAnswerLine *line);
 
 /** Adds plain @text to the prompt's channel. */
 void rk_session_log_add_text(RkSessionLog *log, const char *text);
 
 /** Adds a line that @rank of @app has printed. @rank may be RK_NO_RANK. */
-void rk_session_log_add_output(RkSessionLog *log, const char *app, uint32_t rank, const char *text);
+void rk_session_log_add_output(RkSessionLog *log, const RkApp *app, uint32_t rank,
+                               const char *text);
 
 /** Adds the command @line to the prompt's channel. */
 void rk_session_log_add_command(RkSessionLog *log, const char *line);

@@ -9,23 +9,28 @@ typedef struct {
     uint32_t size;
     char *launch; // NULL if it was attached to.
     bool takes_input;
+    uint32_t run; // Counts its launches, from 1.
     json_t *states;
+    json_t *frames; // Those that the user has selected since the ranks stopped.
 } RkAppSummary;
 
 struct RkSessionSummary {
     int64_t epoch;
+    uint32_t resumes; // How often ranks have been resumed or started.
     GPtrArray *apps, *breakpoints;
     json_t *sets, *focus, *notes;
     char *deadlock; // The summary of a proven one.
 };
 
-static const RkSchema app_schema =
-    RK_SCHEMA(AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true),
-              RK_FIELD(RkAppSummary, size, U32, true), RK_FIELD(RkAppSummary, launch, STRING),
-              RK_FIELD(RkAppSummary, takes_input, BOOL), RK_ANSWERS_FIELD(RkAppSummary, states));
+static const RkSchema app_schema = RK_SCHEMA(
+    AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true), RK_FIELD(RkAppSummary, size, U32, true),
+    RK_FIELD(RkAppSummary, launch, STRING), RK_FIELD(RkAppSummary, takes_input, BOOL),
+    RK_FIELD(RkAppSummary, run, U32), RK_ANSWERS_FIELD(RkAppSummary, states),
+    RK_FIELD(RkAppSummary, frames, JSON, .typescript = "Answer[]"));
 
 const RkSchema rk_session_summary_schema = RK_SCHEMA(
     SessionSummary, RK_FIELD(RkSessionSummary, epoch, I64, true),
+    RK_FIELD(RkSessionSummary, resumes, U32),
     RK_FIELD(RkSessionSummary, apps, LIST, true, .schema = &app_schema),
     RK_FIELD(RkSessionSummary, breakpoints, LIST, true, .schema = &rk_web_breakpoint_schema),
     RK_FIELD(RkSessionSummary, sets, JSON, true, .typescript = "Record<string, Selection>"),
@@ -35,12 +40,25 @@ const RkSchema rk_session_summary_schema = RK_SCHEMA(
 
 static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
 {
-    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+    RK_FOREACH (const RkAnswer, answer, app->stops->items) {
         rk_web_allow_file(state, rk_answer_facts(answer).file);
     }
+    g_autoptr(RkAnswers) frames = rk_answers_new();
+    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+        if (answer->schema != &rk_state_change_schema &&
+            rk_answer_has_state(answer, RK_IS_STOPPED)) {
+            rk_web_allow_file(state, rk_answer_facts(answer).file);
+            rk_answers_add(frames, answer);
+        }
+    }
     g_autofree char *line = app->plan.argv ? g_strjoinv(" ", app->plan.argv) : NULL;
-    return (RkAppSummary){app->name, app->size, rk_web_printable(line), app->io.input >= 0,
-                          rk_web_answers_to_json(app->states)};
+    return (RkAppSummary){app->name,
+                          app->size,
+                          rk_web_printable(line),
+                          app->io.input >= 0,
+                          app->n_runs,
+                          rk_web_answers_to_json(app->stops),
+                          rk_web_answers_to_json(frames)};
 }
 
 static json_t *sets_to_json(GHashTable *sets)
@@ -58,6 +76,7 @@ RkSessionSummary *rk_session_summary_new(RkWebState *state)
 {
     const RkSession *session = state->session;
     RkSessionSummary summary = {state->epoch,
+                                session->n_resumes,
                                 .breakpoints = rk_web_list_breakpoints(session),
                                 .sets = sets_to_json(session->sets),
                                 .focus = rk_web_selection_to_json(session->focus),

@@ -3,7 +3,6 @@
 #include "common/base/scoped.h"
 #include "front_end/render/tree.h"
 #include "front_end/session/app_requests.h"
-#include "front_end/session/app_states.h"
 
 enum {
     MAX_BRANCHES = 100, // Of one node.
@@ -35,10 +34,6 @@ typedef struct {
     GPtrArray *trees; // RkStackTree
 } RkStackTrees;
 
-typedef struct {
-    json_t *verdicts; // From an application's name to HTML.
-} RkVerdicts;
-
 const RkSchema rk_web_stacks_request_schema =
     RK_SCHEMA(StacksQuery, RK_FIELD(RkStacksQuery, all, BOOL));
 
@@ -58,9 +53,6 @@ static const RkSchema tree_schema =
 
 const RkSchema rk_web_stacks_schema =
     RK_SCHEMA(StackTrees, RK_FIELD(RkStackTrees, trees, LIST, true, &tree_schema));
-
-const RkSchema rk_web_verdicts_schema = RK_SCHEMA(
-    Verdicts, RK_FIELD(RkVerdicts, verdicts, JSON, true, .typescript = "Record<string, string>"));
 
 static RkStackNode describe_node(RkWebState *state, const RkTreeNode *node, bool all_frames,
                                  int depth)
@@ -100,27 +92,6 @@ bool rk_web_serve_stacks(RkWebState *state, const void *request, void *response,
         g_autoptr(RkTree) tree = rk_tree_new(report, all_frames);
         RkStackTree *added = rk_schema_list_add(&tree_schema, &((RkStackTrees *)response)->trees);
         *added = (RkStackTree){part->app->name, describe_node(state, tree->root, all_frames, 0)};
-    }
-    return true;
-}
-
-bool rk_web_serve_verdicts(RkWebState *state, const void *request G_GNUC_UNUSED, void *response,
-                           GError **error)
-{
-    json_t *verdicts = ((RkVerdicts *)response)->verdicts = json_object();
-    RK_FOREACH (RkApp, app, state->session->apps) {
-        g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE),
-                             all = rk_app_all_ranks(app);
-        if (rk_rank_set_is_empty(live)) {
-            continue;
-        }
-        g_autoptr(RkReport) report = rk_app_sample(app, all, false, error);
-        if (!report) {
-            return false;
-        }
-        rk_app_add_variables(app, report);
-        g_autofree char *markup = rk_render_html_verdict(report);
-        json_object_set_new(verdicts, app->name, json_string(markup));
     }
     return true;
 }

@@ -76,7 +76,7 @@ static void show_output(const RkApp *app, const char *text, void *data)
     for (char **line = lines; *line; line++) {
         uint32_t rank;
         const char *words = rk_labeller_read(app->labeller, *line, &rank);
-        rk_session_log_add_output(&web->state.log, app->name, rank, words);
+        rk_session_log_add_output(&web->state.log, app, rank, words);
         if (!web->has_printed_address || app->io.is_forwarded) {
             printf("<%s> %s\n", app->name, *line);
         }

@@ -11,12 +11,19 @@ enum {
 };
 
 const RkSchema rk_command_result_schema = RK_SCHEMA(
-    CommandResult, RK_FIELD(RkCommandResult, over, BOOL), RK_ENTRIES_FIELD(RkCommandResult, said));
+    CommandResult, RK_FIELD(RkCommandResult, over, BOOL), RK_ENTRIES_FIELD(RkCommandResult, said),
+    RK_FIELD(RkCommandResult, version, I64, true));
 
 static void log_line(RkWebState *state, const RkAnswerLine *line)
 {
-    rk_session_log_add(&state->log, rk_answer_is_trace(line->answer) ? RK_LOG_TRACE : RK_LOG_PROMPT,
-                       line);
+    const RkApp *tracer = rk_answer_is_trace(line->answer)
+                              ? rk_apps_find(state->session->apps, line->answer->app)
+                              : NULL;
+    if (tracer) {
+        rk_session_log_add_trace(&state->log, tracer, line);
+    } else {
+        rk_session_log_add(&state->log, line);
+    }
     const RkDeadlock *deadlock = rk_answer_as(line->answer, &rk_deadlock_schema);
     if (deadlock) {
         rk_web_state_note_deadlock(state, deadlock);
@@ -83,7 +90,8 @@ void rk_web_prompt_run(RkWebState *state, const RkSelection *ranks, const char *
 RkCommandResult rk_web_prompt_result(const RkWebState *state, int64_t number)
 {
     return (RkCommandResult){state->session->is_over,
-                             rk_session_log_since(&state->log, RK_LOG_PROMPT, number)};
+                             rk_session_log_since(&state->log, RK_LOG_PROMPT, number),
+                             state->version};
 }
 
 RkWebAction rk_web_action_begin(RkWebState *state, const char *format, ...)

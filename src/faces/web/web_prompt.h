@@ -11,7 +11,8 @@ void rk_web_prompt_run(RkWebState *state, const RkSelection *ranks, const char *
 /** The response to a command line or an action. */
 typedef struct {
     bool over;
-    json_t *said; /* What it has added to the prompt's log. */
+    json_t *said;    /* What it has added to the prompt's log. */
+    int64_t version; /* The first of the state that shows its effect. */
 } RkCommandResult;
 
 extern const RkSchema rk_command_result_schema;

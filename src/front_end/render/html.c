@@ -3,7 +3,6 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/render/text_pending.h"
 
 #include <string.h>
 
@@ -88,19 +87,6 @@ static void put_labels(GString *page, const char *title, const RkLabels *labels)
     rk_html_put(page, "</section>");
 }
 
-static void put_pending(GString *page, const RkReport *report, const RkRankSet *culprits,
-                        const RkRenderOptions *options)
-{
-    RkScreen screen = {.out = g_string_new(NULL), .options = options};
-    rk_screen_put_pending(&screen, report, culprits);
-    g_autofree char *text = g_strchomp(g_string_free(screen.out, false));
-    if (strchr(text, '\n')) {
-        rk_html_put(page, "<section><h2>Pending messages</h2>");
-        put_preformatted(page, strchr(text, '\n') + 1);
-        rk_html_put(page, "</section>");
-    }
-}
-
 static void put_conclusion(GString *page, const RkReport *report, const char *text,
                            const RkRankSet *culprits, const RkRenderOptions *plain)
 {
@@ -114,7 +100,7 @@ static void put_conclusion(GString *page, const RkReport *report, const char *te
     put_labels(page, report->checker || report->is_comparison ? "Incomplete" : "Unreached",
                report->unreached);
     rk_html_put_graph(page, report, culprits);
-    put_pending(page, report, culprits, plain);
+    rk_html_put_pending(page, report, culprits, plain->all_frames);
 }
 
 char *rk_render_html_verdict(const RkReport *report)

@@ -105,12 +105,14 @@ static void put_arrow(GString *page, const Box *from, const Box *to)
 
 static void put_box(GString *page, const Box *box, const RkRankSet *culprits)
 {
-    g_autofree char *ranks = rk_rank_set_format_short(box->ranks, MAX_LABEL_CHARS);
+    g_autofree char *ranks = rk_rank_set_format_short(box->ranks, MAX_LABEL_CHARS),
+                    *whole = rk_rank_set_format(box->ranks);
     rk_html_put(page,
-                "<g class=\"box%s\" transform=\"translate(%d %d)\"><rect x=\"%d\" y=\"%d\" "
+                "<g class=\"box%s\" transform=\"translate(%d %d)\" data-ranks=\"%s\">"
+                "<rect x=\"%d\" y=\"%d\" "
                 "width=\"%d\" height=\"%d\" rx=\"8\"/>"
                 "<text y=\"-4\" class=\"who\">rank%s %s</text><text y=\"14\">%s</text></g>",
-                rk_rank_set_is_subset(box->ranks, culprits) ? " blamed" : "", box->x, box->y,
+                rk_rank_set_is_subset(box->ranks, culprits) ? " blamed" : "", box->x, box->y, whole,
                 -HALF_WIDTH, -HALF_HEIGHT, 2 * HALF_WIDTH, 2 * HALF_HEIGHT,
                 rk_rank_set_count(box->ranks) == 1 ? "" : "s", ranks,
                 box->call ? box->call : "not seen to wait");

@@ -22,9 +22,11 @@ void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *c
                     *whole = rk_rank_set_format(ranks);
     uint32_t count = rk_rank_set_count(ranks);
     if (count > 0) {
-        rk_html_put(page, "<span class=\"ranks%s\" title=\"%u in all: %s\">rank%s %s</span>",
-                    culprits && rk_rank_set_is_subset(ranks, culprits) ? " blamed" : "", count,
-                    whole, count == 1 ? "" : "s", text);
+        rk_html_put(
+            page,
+            "<span class=\"ranks%s\" title=\"%u in all: %s\" data-ranks=\"%s\">rank%s %s</span>",
+            culprits && rk_rank_set_is_subset(ranks, culprits) ? " blamed" : "", count, whole,
+            whole, count == 1 ? "" : "s", text);
     }
 }
 
@@ -32,7 +34,8 @@ void rk_html_put_place(GString *page, const RkFrame *frame)
 {
     g_autofree char *line = rk_frame_format_line(frame);
     if (line) {
-        rk_html_put(page, "<span class=\"place\" title=\"%s\">%s</span>", frame->file, line);
+        rk_html_put(page, "<span class=\"place\" title=\"%s\" data-line=\"%u\">%s</span>",
+                    frame->file, frame->line, line);
     }
     if (frame->source) {
         rk_html_put(page, "<code>%s</code>", frame->source);

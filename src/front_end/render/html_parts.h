@@ -1,4 +1,8 @@
-/* html_parts.h: the parts of the HTML report. */
+/* html_parts.h: the parts of the HTML report.
+ *
+ * The page of `rankle debug --web` shows the verdict's parts too, and makes links of them. For
+ * that, whatever stands for ranks has the attribute data-ranks, and a place has data-line, with its
+ * file as the title. */
 #pragma once
 
 #include "front_end/render/render.h"
@@ -14,6 +18,8 @@ void rk_html_put_place(GString *page, const RkFrame *frame);
 
 void rk_html_put_variables(GString *page, const RkReport *report, const RkRankSet *culprits);
 void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *culprits);
+void rk_html_put_pending(GString *page, const RkReport *report, const RkRankSet *culprits,
+                         bool is_complete);
 void rk_html_put_memory(GString *page, const RkReport *report);
 void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
                       bool all_frames);

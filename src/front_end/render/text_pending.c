@@ -9,6 +9,7 @@
 
 enum {
     MAX_ROWS = 4,
+    MAX_SITES = 4, // Of one row.
 };
 
 /** Messages that differ in nothing but their ranks and peers. */
@@ -17,12 +18,33 @@ typedef struct {
     RkRankSet *ranks, *peers;
     int64_t count;
     bool of_culprit;
+    GArray *sites; // RkPendingSite
 } Row;
+
+static void site_clear(gpointer site)
+{
+    rk_rank_set_free(((RkPendingSite *)site)->ranks);
+}
+
+static void add_site(Row *row, const RkPending *entry)
+{
+    RK_FOREACH_VALUE (const RkPendingSite, site, row->sites) {
+        if (site->file == entry->file && site->line == entry->line) {
+            rk_rank_set_add(site->ranks, entry->rank);
+            return;
+        }
+    }
+    if (row->sites->len < MAX_SITES) {
+        RkPendingSite site = {rk_rank_set_new_single(entry->rank), entry->file, entry->line};
+        g_array_append_val(row->sites, site);
+    }
+}
 
 static void row_free(gpointer row)
 {
     rk_rank_set_free(((Row *)row)->ranks);
     rk_rank_set_free(((Row *)row)->peers);
+    g_array_unref(((Row *)row)->sites);
     g_free(row);
 }
 
@@ -64,7 +86,9 @@ static Row *obtain_row(GPtrArray *rows, GHashTable *index, const RkPending *entr
     Row *row = g_hash_table_lookup(index, key);
     if (!row) {
         row = g_new(Row, 1);
-        *row = (Row){entry, rk_rank_set_new(), rk_rank_set_new(), .of_culprit = of_culprit};
+        *row = (Row){entry, rk_rank_set_new(), rk_rank_set_new(), .of_culprit = of_culprit,
+                     .sites = g_array_new(false, false, sizeof(RkPendingSite))};
+        g_array_set_clear_func(row->sites, site_clear);
         g_ptr_array_add(rows, row);
     }
     g_hash_table_insert(index, key, row);
@@ -83,6 +107,9 @@ static GPtrArray *make_rows(GArray *pending, const RkRankSet *culprits, bool eac
         rk_rank_set_add(row->ranks, MIN(entry->rank, RK_MAX_RANKS - 1));
         if (entry->peer >= 0) {
             rk_rank_set_add(row->peers, MIN((uint32_t)entry->peer, RK_MAX_RANKS - 1));
+        }
+        if (entry->file) {
+            add_site(row, entry);
         }
         row->count += CLAMP(entry->count, 0, INT64_MAX - row->count);
     }
@@ -115,24 +142,49 @@ static char *describe_row(const Row *row)
     return g_string_free(text, false);
 }
 
+static void line_free(gpointer data)
+{
+    RkPendingLine *line = data;
+    g_free(line->text);
+    rk_rank_set_free(line->ranks);
+    g_array_unref(line->sites);
+    g_free(line);
+}
+
+GPtrArray *rk_pending_lines_new(const RkReport *report, const RkRankSet *culprits, size_t max_lines,
+                                size_t *n_omitted)
+{
+    g_autoptr(GPtrArray) rows =
+        make_rows(report->pending, culprits, report->pending->len <= max_lines);
+    // The count of the omitted ones takes a line too.
+    size_t count = rows->len <= max_lines ? rows->len : max_lines - 1;
+    GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
+    for (size_t i = 0; i < count; i++) {
+        const Row *row = rows->pdata[i];
+        RkPendingLine line = {describe_row(row), rk_rank_set_copy(row->ranks),
+                              g_array_ref(row->sites)};
+        g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
+    }
+    *n_omitted = rows->len - count;
+    return lines;
+}
+
 void rk_screen_put_pending(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
 {
     if (report->pending->len == 0) {
         return;
     }
-    bool all = screen->options->all_frames;
-    g_autoptr(GPtrArray) rows =
-        make_rows(report->pending, culprits, all || report->pending->len <= MAX_ROWS);
-    guint shown = all || rows->len <= MAX_ROWS ? rows->len : MAX_ROWS - 1;
+    size_t n_omitted;
+    g_autoptr(GPtrArray) lines = rk_pending_lines_new(
+        report, culprits, screen->options->all_frames ? SIZE_MAX : MAX_ROWS, &n_omitted);
     rk_screen_put(screen, RK_STRONG, "Pending messages");
     rk_screen_end_line(screen);
-    for (guint i = 0; i < shown; i++) {
-        g_autofree char *text = describe_row(rows->pdata[i]);
+    RK_FOREACH (const RkPendingLine, line, lines) {
         rk_screen_pad(screen, 2);
-        rk_screen_put_wrapped(screen, RK_PLAIN, text, 4);
+        rk_screen_put_wrapped(screen, RK_PLAIN, line->text, 4);
         rk_screen_end_line(screen);
     }
-    rk_screen_put_remainder(screen, rows->len - shown);
+    rk_screen_put_remainder(screen, n_omitted);
     rk_screen_end_paragraph(screen);
 }
 

@@ -30,7 +30,7 @@ GArray *rk_app_list_stops(const RkApp *app)
 {
     GArray *stops = g_array_new(false, false, sizeof(RkRankStop));
     g_array_set_clear_func(stops, stop_clear);
-    RK_FOREACH (const RkAnswer, answer, app->states->items) {
+    RK_FOREACH (const RkAnswer, answer, app->stops->items) {
         if (!rk_answer_has_state(answer, RK_IS_STOPPED)) {
             continue;
         }

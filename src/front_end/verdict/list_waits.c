@@ -23,6 +23,15 @@ static int compare_ranks(gconstpointer a, gconstpointer b)
     return (x > y) - (x < y);
 }
 
+static void set_place(RkPending *pending, const RkRankLedger *ledger, const RkMpiOperation *op)
+{
+    const RkFrame *place = op && op->site ? rk_site_find(ledger->sites, op->site).place : NULL;
+    if (place && place->file && place->line) {
+        pending->file = place->file;
+        pending->line = place->line;
+    }
+}
+
 static void list_pending(const RkMpiWaits *waits, GArray *list)
 {
     // The unmatched sends that are in progress, by envelope. The tally of unreceived messages has
@@ -44,6 +53,7 @@ static void list_pending(const RkMpiWaits *waits, GArray *list)
             .bytes = MAX(op->bytes, 0),
             .count = 1,
         };
+        set_place(&pending, waits->ranks[wait->rank].ledger, op);
         g_array_append_val(list, pending);
         if (op->kind < RK_OP_RECEIVE && wait->match != RK_MATCH_FOUND) {
             RkCommKey key = {op->comm, wait->rank, op->peer, op->tag};
@@ -63,6 +73,9 @@ static void list_pending(const RkMpiWaits *waits, GArray *list)
             .count = stray->count - (in_progress ? *in_progress : 0),
         };
         if (pending.count > 0 && rk_mpi_waits_is_counted(waits, stray)) {
+            const RkRankLedger *sender = waits->ranks[stray->sender].ledger;
+            set_place(&pending, sender,
+                      sender->sites->len ? rk_stray_find_send(stray, sender) : NULL);
             g_array_append_val(list, pending);
         }
     }

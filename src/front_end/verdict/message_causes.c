@@ -28,42 +28,6 @@ typedef struct {
     bool is_shared; // The receive of another rank has a message that fits as well.
 } Candidate;
 
-// Adds up the channels of @ledger on @comm with @tag, to and from @peer or RK_ANY.
-static RkChannel count_messages(const RkRankLedger *ledger, uint64_t comm, int32_t peer,
-                                int32_t tag)
-{
-    RkChannel sum = {0};
-    for (size_t i = 0; ledger && i < ledger->channels->len; i++) {
-        const RkChannel *channel = &g_array_index(ledger->channels, RkChannel, i);
-        if (channel->comm == comm && channel->tag == tag &&
-            (peer == RK_ANY || channel->peer == peer)) {
-            sum.sent += channel->sent;
-            sum.received += channel->received;
-        }
-    }
-    return sum;
-}
-
-// Returns the oldest send of @stray.
-static const RkMpiOperation *find_send(const RkMpiWaits *waits, const RkStray *stray)
-{
-    const RkRankLedger *sender = waits->ranks[stray->sender].ledger;
-    int64_t number =
-        count_messages(sender, stray->comm, (int32_t)stray->receiver, stray->tag).sent -
-        stray->count + 1;
-    const GArray *tables[] = {sender->operations, sender->sends};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        RK_FOREACH_VALUE (const RkMpiOperation, op, tables[i]) {
-            if (op->kind >= RK_OP_SEND && op->kind < RK_OP_RECEIVE && op->comm == stray->comm &&
-                op->peer == (int32_t)stray->receiver && op->tag == stray->tag &&
-                op->number <= number && number <= MAX(op->number, op->last)) {
-                return op;
-            }
-        }
-    }
-    return NULL;
-}
-
 // Tests whether @rank will not come to take a message: it has finalized, or is in a collective.
 static bool has_gone_on(const RkMpiWaits *waits, uint32_t rank)
 {
@@ -97,9 +61,10 @@ static RkCauseKind compare_envelopes(const RkMpiWaits *waits, const RkMpiWait *w
     // Either the message's receiver has no use for it, or the awaited rank sends such elsewhere.
     const RkRankLedger *awaited = waits->ranks[op->peer].ledger;
     bool is_likely =
-        has_sender ? has_gone_on(waits, stray->receiver)
-                   : count_messages(awaited, op->comm, RK_ANY, stray->tag).sent >
-                         count_messages(awaited, op->comm, (int32_t)wait->rank, stray->tag).sent;
+        has_sender
+            ? has_gone_on(waits, stray->receiver)
+            : rk_ledger_count_messages(awaited, op->comm, RK_ANY, stray->tag).sent >
+                  rk_ledger_count_messages(awaited, op->comm, (int32_t)wait->rank, stray->tag).sent;
     return is_likely ? RK_CAUSE_PEER_MISMATCH : RK_CAUSE_UNKNOWN;
 }
 
@@ -117,9 +82,9 @@ static int64_t rate(const RkMpiWaits *waits, const Candidate *candidate)
         return 0;
     }
     // A message with a tag that its receiver has taken before probably has a receive to come.
-    bool is_new =
-        !count_messages(waits->ranks[stray->receiver].ledger, stray->comm, RK_ANY, stray->tag)
-             .received;
+    bool is_new = !rk_ledger_count_messages(waits->ranks[stray->receiver].ledger, stray->comm,
+                                            RK_ANY, stray->tag)
+                       .received;
     int64_t points = 1 + 32 * !is_peer + 8 * has_type + 8 * has_size + 4 * has_room + 2 * is_new;
     int64_t distance = op->tag == RK_ANY ? 0 : llabs((int64_t)op->tag - stray->tag);
     return points * FIT_SCALE - MIN(distance, FIT_SCALE - 1);
@@ -171,7 +136,7 @@ static void weigh(const RkCauseSearch *search, uint32_t from, const RkStray *str
                              : RK_CAUSE_UNKNOWN;
         if (candidate.kind) {
             --*budget;
-            candidate.send = find_send(search->waits, stray);
+            candidate.send = rk_stray_find_send(stray, search->waits->ranks[stray->sender].ledger);
             candidate.fit = rate(search->waits, &candidate);
             keep_better(best, candidate);
         }
@@ -187,8 +152,8 @@ static int64_t ask_other_messages(const RkMpiWaits *waits, const Candidate *foun
     int64_t balance = 0;
     for (uint32_t rank = 0; rank < waits->size; rank++) {
         const RkRankLedger *ledger = waits->ranks[rank].ledger;
-        balance += (count_messages(ledger, op->comm, RK_ANY, op->tag).received > 0) -
-                   (count_messages(ledger, stray->comm, RK_ANY, stray->tag).received > 0);
+        balance += (rk_ledger_count_messages(ledger, op->comm, RK_ANY, op->tag).received > 0) -
+                   (rk_ledger_count_messages(ledger, stray->comm, RK_ANY, stray->tag).received > 0);
     }
     return balance;
 }

@@ -296,3 +296,36 @@ const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t 
     uint32_t stray = on_same_comm ? on_same_comm : on_any;
     return stray ? &g_array_index(tally->strays, RkStray, stray - 1) : NULL;
 }
+
+RkChannel rk_ledger_count_messages(const RkRankLedger *ledger, uint64_t comm, int32_t peer,
+                                   int32_t tag)
+{
+    RkChannel sum = {0};
+    for (size_t i = 0; ledger && i < ledger->channels->len; i++) {
+        const RkChannel *channel = &g_array_index(ledger->channels, RkChannel, i);
+        if (channel->comm == comm && channel->tag == tag &&
+            (peer == RK_ANY || channel->peer == peer)) {
+            sum.sent += channel->sent;
+            sum.received += channel->received;
+        }
+    }
+    return sum;
+}
+
+const RkMpiOperation *rk_stray_find_send(const RkStray *stray, const RkRankLedger *sender)
+{
+    int64_t number =
+        rk_ledger_count_messages(sender, stray->comm, (int32_t)stray->receiver, stray->tag).sent -
+        stray->count + 1;
+    const GArray *tables[] = {sender->operations, sender->sends};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        RK_FOREACH_VALUE (const RkMpiOperation, op, tables[i]) {
+            if (op->kind >= RK_OP_SEND && op->kind < RK_OP_RECEIVE && op->comm == stray->comm &&
+                op->peer == (int32_t)stray->receiver && op->tag == stray->tag &&
+                op->number <= number && number <= MAX(op->number, op->last)) {
+                return op;
+            }
+        }
+    }
+    return NULL;
+}

@@ -41,3 +41,11 @@ const GArray *rk_message_tally_strays(const RkMessageTally *tally);
  */
 const RkStray *rk_message_tally_near_miss(const RkMessageTally *tally, uint32_t rank,
                                           const RkMpiOperation *op);
+
+/** Adds up the channels of @ledger, which may be NULL, on @comm with @tag, to and from @peer or
+ * RK_ANY. */
+RkChannel rk_ledger_count_messages(const RkRankLedger *ledger, uint64_t comm, int32_t peer,
+                                   int32_t tag);
+
+/** Returns the oldest send of @stray from its @sender's ledger, or NULL if that is forgotten. */
+const RkMpiOperation *rk_stray_find_send(const RkStray *stray, const RkRankLedger *sender);

@@ -1,0 +1,82 @@
+// The letters that move the program. They must not act on text that has missed its field, so a letter
+// counts only if no other character comes with it, and not at all once the user has begun to type.
+import { session, update } from "./session";
+
+/** A letter acts once no other key has followed it for this long. */
+const ALONE_MS = 400;
+/** The same letter again within this time acts at once. */
+const AGAIN_MS = 2000;
+
+const FIELDS = "input:not([type=checkbox]), select, textarea";
+
+export interface Shortcuts {
+  /** Returns what a letter does, if anything. */
+  find(letter: string): ((isHeld: boolean) => void) | undefined;
+  escape(): void;
+}
+
+let isTyping = false;
+let waiting: (() => void)[] = [];
+let timer = 0;
+let last = { letter: "", at: 0 };
+
+function carryOutWaiting(): void {
+  clearTimeout(timer);
+  for (const action of waiting.splice(0)) action();
+}
+
+function setTyping(value: boolean): void {
+  clearTimeout(timer);
+  [isTyping, waiting, last] = [value, [], { letter: "", at: 0 }];
+  if (session.hint && !value) update({ hint: "" });
+}
+
+// A space or Enter in the rest of the text must not press the button that has the keyboard.
+function ignoreText(event: KeyboardEvent): void {
+  setTyping(true);
+  event.preventDefault();
+  (document.activeElement as HTMLElement | null)?.blur();
+  update({ hint: "No field has the keyboard. Click, or press Escape." });
+}
+
+function takeLetter(event: KeyboardEvent, action: (isHeld: boolean) => void): void {
+  const isAgain = event.key === last.letter && event.timeStamp < last.at + AGAIN_MS;
+  last = { letter: event.key, at: event.timeStamp };
+  event.preventDefault();
+  if (isAgain && waiting.length === 0) return action(event.repeat);
+  if (event.repeat) return;
+  waiting.push(() => action(false));
+  clearTimeout(timer);
+  timer = setTimeout(carryOutWaiting, ALONE_MS);
+}
+
+function takeKey(event: KeyboardEvent, shortcuts: Shortcuts): void {
+  const { key } = event;
+  const isChord =
+    (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  if (key === "Escape") {
+    setTyping(false);
+    if (!(event.target as Element).closest(FIELDS)) shortcuts.escape();
+  } else if ((event.target as Element).closest(FIELDS)) {
+    setTyping(true);
+  } else if ([" ", "Enter", "Backspace", "Tab"].includes(key)) {
+    // By themselves these press a button, scroll or move on. After a letter they are part of a text.
+    if (waiting.length > 0) ignoreText(event);
+  } else if (!isChord && (key.length === 1 || key === "Dead")) {
+    const action = !isTyping && shortcuts.find(key);
+    if (action) takeLetter(event, action);
+    else ignoreText(event);
+  }
+}
+
+export function listenToKeys(shortcuts: Shortcuts): void {
+  addEventListener("keydown", (event) => takeKey(event, shortcuts));
+  addEventListener(
+    "pointerdown",
+    () => {
+      carryOutWaiting();
+      setTyping(false);
+    },
+    { capture: true },
+  );
+}
