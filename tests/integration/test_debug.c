@@ -78,7 +78,7 @@ static void test_values_and_sets(gconstpointer setup)
     assert_reply(session, "[0-1] type = int [8]", "ptype cells");
     assert_steer(session, "^> +\\d+ +counter \\+= square", "list");
     assert_steer(session, "^!.*no rank 10", "focus 10");
-    assert_steer(session, "^!.*cannot be used on a whole job", "commands");
+    assert_steer(session, "^!.*cannot be used on a whole job", "gdb commands");
 
     // Only the ranks in focus have this breakpoint; the others only trace.
     assert_reply(session, "[0-1] 0", "display i");

@@ -42,10 +42,15 @@ char *steer(Job *session, const char *format, ...)
     for (gint64 deadline_us = test_deadline_us();; g_usleep(2000)) {
         g_autofree char *output = job_output(session);
         const char *line = output + strlen(before);
-        if (strchr(line, '\n')) {
-            g_autoptr(json_t) reply = json_loads(line, 0, NULL);
-            g_assert_cmpstr(json_string_value(json_object_get(reply, "command")), ==, command);
-            return flatten(reply);
+        g_autoptr(GString) all = g_string_new(NULL);
+        for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+            g_autoptr(json_t) reply = json_loadb(line, end - line, 0, NULL);
+            g_autofree char *text = flatten(reply);
+            g_string_append_printf(all, "%s%s", all->len && *text ? "\n" : "", text);
+            if (!json_object_get(reply, "nested")) {
+                g_assert_cmpstr(json_string_value(json_object_get(reply, "command")), ==, command);
+                return g_strdup(all->str);
+            }
         }
         if (g_get_monotonic_time() > deadline_us) {
             g_error("no reply to '%s' after:\n%s%s", command, output, shell_output("cat stderr"));

@@ -122,7 +122,7 @@ const RkSchema rk_breakpoint_listing_schema =
     RK_SCHEMA(BreakpointListing,
               RK_FIELD(RkBreakpointListing, spec, STRUCT, .required = true,
                        .schema = &rk_breakpoint_spec_schema),
-              RK_FIELD(RkBreakpointListing, is_disabled, BOOL),
+              RK_FIELD(RkBreakpointListing, is_disabled, BOOL), RK_FIELD(RkBreakpointListing, commands, STRING),
               RK_FIELD(RkBreakpointListing, count, POINTER, .schema = &rk_hit_count_schema));
 
 const RkSchema *const rk_breakpoint_answers[] = {&rk_breakpoint_status_schema,

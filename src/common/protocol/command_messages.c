@@ -4,7 +4,7 @@ const RkSchema rk_frame_command_request_schema =
     RK_SCHEMA(FrameCommandRequest, RK_FIELD(RkFrameCommandRequest, line, STRING, .required = true));
 
 static const RkEnum variable_actions =
-    RK_ENUM(VariableAction, "evaluate", "print", "assign", "list-locals", "list-arguments");
+    RK_ENUM(VariableAction, "evaluate", "print", "assign", "list-locals", "list-arguments", "test");
 
 const RkSchema rk_variable_request_schema = RK_SCHEMA(
     VariableRequest, RK_FIELD(RkVariableRequest, action, ENUM, .enumeration = &variable_actions),

@@ -15,6 +15,7 @@ typedef enum {
     RK_VARIABLE_ASSIGN,   /* An assignment in the program's language, such as "x = 1". */
     RK_VARIABLE_LIST_LOCALS,
     RK_VARIABLE_LIST_ARGUMENTS,
+    RK_VARIABLE_TEST, /* A condition. The answer is its negation, for rk_truth_parse(). */
 } RkVariableAction;
 
 /** Shows or changes variables in each rank's selected frame, which may be a Python frame. */

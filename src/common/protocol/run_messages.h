@@ -123,6 +123,7 @@ typedef struct {
 typedef struct {
     RkStopReason reason;
     uint32_t breakpoint;
+    RkRankSet *other_breakpoints; /* The numbers of those that were hit at the same time. */
     const char *signal; /* Such as "SIGSEGV". */
     char *detail;
     char *condition_error;   /* Why the breakpoint's condition could not be tested. */

@@ -5,6 +5,8 @@
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
 #include "front_end/session/waits.h"
+#include "front_end/commands/hit_commands.h"
+#include "front_end/session/due_hits.h"
 
 #include <string.h>
 
@@ -117,6 +119,9 @@ static void print_json(const RkConsole *console, const char *line, const RkReply
         json_pack("{s:s, s:o, s:s*, s:o*}", "command", command, "results",
                   answers_to_json(console, reply->answers), "summary", reply->summary, "events",
                   events->items->len ? answers_to_json(console, events) : NULL);
+    if (reply->is_nested) {
+        json_object_set_new(object, "nested", json_true());
+    }
     json_dumpf(object, stdout, JSON_ENSURE_ASCII);
     puts("");
     (void)fflush(stdout);
@@ -144,20 +149,41 @@ static void show_reply(const char *line, const RkReply *reply, void *data)
     if (console->is_json) {
         print_json(console, line, reply, events);
     } else {
+        make_room(console);
         print_reply(console, stdout, reply);
         rk_console_show(console, events);
     }
     console->has_failed |= reply->has_failed;
+    if (reply->is_nested) {
+        return;
+    }
     char *repeated = reply->repeats ? g_strdup(line) : NULL;
     g_free(console->repeated);
     console->repeated = repeated;
 }
 
+static RkScriptRunner make_runner(RkConsole *console)
+{
+    return (RkScriptRunner){console->session, console->is_batch, .show = show_reply, .data = console};
+}
+
 void rk_console_run(RkConsole *console, const char *line)
 {
-    rk_script_runner_run(
-        &(RkScriptRunner){console->session, console->is_batch, .show = show_reply, .data = console},
-        NULL, line);
+    RkScriptRunner runner = make_runner(console);
+    rk_script_runner_run(&runner, NULL, line);
+}
+
+void rk_console_finish(RkConsole *console)
+{
+    RkScriptRunner runner = make_runner(console);
+    rk_script_runner_finish(&runner);
+}
+
+int64_t rk_console_serve_hits(RkConsole *console)
+{
+    RkScriptRunner runner = make_runner(console);
+    rk_hit_commands_run(&runner);
+    return rk_due_hits_limit_wait(console->session, RK_NO_DEADLINE);
 }
 
 void rk_console_show_output(const RkApp *app, const char *text, void *data)

@@ -19,6 +19,12 @@ typedef struct {
 
 void rk_console_run(RkConsole *console, const char *line);
 
+/** Refuses a block that lacks its `end`, since no more lines will come. */
+void rk_console_finish(RkConsole *console);
+
+/** Runs the commands of breakpoints that were hit. Returns until when the prompt may be idle. */
+int64_t rk_console_serve_hits(RkConsole *console);
+
 /** Prints what has happened between commands. */
 void rk_console_show(RkConsole *console, const RkAnswers *answers);
 

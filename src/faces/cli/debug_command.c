@@ -231,6 +231,7 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GErro
     for (size_t i = 0; i < arguments->commands->len && !session->is_over; i++) {
         rk_console_run(&console, arguments->commands->pdata[i]);
     }
+    rk_console_finish(&console);
     console.is_batch = !is_interactive;
     if (is_interactive) {
         rk_prompt_run(&console);

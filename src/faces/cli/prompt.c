@@ -7,6 +7,7 @@
 #include "front_end/session/session_wait.h"
 #include "front_end/session/sets.h"
 #include "front_end/session/waits.h"
+#include "front_end/session/script_state.h"
 
 #include <histedit.h>
 #include <limits.h>
@@ -37,7 +38,7 @@ static Prompt *find_prompt(EditLine *editor)
 static char *describe_state(const RkSession *session)
 {
     static const RkRunState states[] = {RK_STOPPED, RK_RUNNING, RK_ENDED, RK_RELEASED, RK_LOST};
-    if (rk_comparison_state_is_in_block(session->comparing)) {
+    if (rk_comparison_state_is_in_block(session->comparing) || rk_script_state_is_in_block(session->script)) {
         return g_strdup("until `end`");
     }
     g_autoptr(RkSelection) focus = rk_session_focus(session);
@@ -87,17 +88,20 @@ static void take_interruption(Prompt *prompt)
     el_wdeletestr(prompt->editor, (int)(line->lastchar - line->buffer));
     (void)fputs("^C\n", stdout);
     prompt->is_shown = false;
+    g_ptr_array_set_size(session->script->typed, 0);
     rk_halt_ranks(session, all);
 }
 
 static bool await_key(Prompt *prompt)
 {
     RkSession *session = prompt->console->session;
+    int64_t deadline_us = RK_NO_DEADLINE;
     for (bool has_key = false; !has_key && !session->is_over;) {
-        has_key = rk_session_wait_for_fd(session, STDIN_FILENO, RK_NO_DEADLINE);
+        has_key = rk_session_wait_for_fd(session, STDIN_FILENO, deadline_us);
         if (session->is_interrupted) {
             take_interruption(prompt);
         }
+        deadline_us = has_key ? 0 : rk_console_serve_hits(prompt->console);
         show_events(prompt);
         if (!prompt->is_shown) {
             el_set(prompt->editor, EL_REFRESH);
@@ -202,11 +206,14 @@ void rk_prompt_run_plainly(RkConsole *console)
 {
     RkSession *session = console->session;
     g_autoptr(GString) line = g_string_new(NULL);
+    int64_t deadline_us = RK_NO_DEADLINE;
     for (bool is_open = true; is_open && !session->is_over;) {
         char byte = '\0';
-        if (rk_session_wait_for_fd(session, STDIN_FILENO, RK_NO_DEADLINE)) {
+        if (rk_session_wait_for_fd(session, STDIN_FILENO, deadline_us)) {
             is_open = read(STDIN_FILENO, &byte, 1) == 1;
             g_string_append_c(line, byte);
+        } else {
+            deadline_us = rk_console_serve_hits(console);
         }
         if (session->is_interrupted) {
             rk_session_quit(session);
@@ -218,4 +225,5 @@ void rk_prompt_run_plainly(RkConsole *console)
             g_string_truncate(line, 0);
         }
     }
+    rk_console_finish(console);
 }

@@ -7,6 +7,7 @@
 #include "front_end/commands/completion.h"
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
+#include "front_end/commands/hit_commands.h"
 
 static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, void *data)
 {
@@ -27,19 +28,34 @@ static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, 
         rk_wire_print(&adapter->wire, category, text);
     }
     rk_dap_update_breakpoints(adapter);
-    rk_dap_update_threads(adapter, reply->answers, NULL);
+    if (!reply->is_for_hit) {
+        rk_dap_update_threads(adapter, reply->answers, NULL);
+    }
+}
+
+static void keep_stops(const RkAnswers *stops, void *adapter)
+{
+    rk_dap_update_threads(adapter, stops, NULL);
+}
+
+static RkScriptRunner make_runner(RkAdapter *adapter)
+{
+    return (RkScriptRunner){adapter->session, .show = show_reply, .keep_stops = keep_stops, .data = adapter};
+}
+
+void rk_dap_serve_hits(RkAdapter *adapter)
+{
+    RkScriptRunner runner = make_runner(adapter);
+    rk_hit_commands_run(&runner);
 }
 
 json_t *rk_dap_run_command(RkAdapter *adapter, const json_t *arguments,
                            GError **error G_GNUC_UNUSED)
 {
-    g_auto(GStrv) lines = g_strsplit(rk_json_text(arguments, "expression"), "\n", -1);
     // A frame that has gone since the editor chose it is no reason to refuse `halt`.
     (void)rk_dap_handle_select(adapter, arguments, "frameId", NULL);
-    RkScriptRunner runner = {.session = adapter->session, .show = show_reply, .data = adapter};
-    for (char **line = lines; *line && !adapter->session->is_over; line++) {
-        rk_script_runner_run(&runner, NULL, *line);
-    }
+    RkScriptRunner runner = make_runner(adapter);
+    rk_script_runner_run(&runner, NULL, rk_json_text(arguments, "expression"));
     return json_pack("{s:s, s:i}", "result", "", "variablesReference", 0);
 }
 

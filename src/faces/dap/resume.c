@@ -8,6 +8,7 @@
 #include "front_end/session/inspection.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
+#include "front_end/session/due_hits.h"
 
 // With NULL for @only, all threads.
 static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *request,
@@ -18,7 +19,8 @@ static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *
         only ? rk_dap_select(only) : rk_selection_new_whole(session->apps);
     g_autoptr(RkAnswers) answers = rk_answers_new();
     rk_dap_reset_frames(adapter, only ? ranks : NULL);
-    rk_resume_ranks(session, ranks, request, answers);
+    g_autoptr(RkSelection) resumable = rk_session_list_resumable(session, ranks);
+    rk_resume_ranks(session, resumable, request, answers);
     g_autofree char *failure = rk_dap_format(adapter, answers, true);
     if (*failure) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);

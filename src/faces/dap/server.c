@@ -15,6 +15,7 @@
 #include "faces/dap/values.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/session_wait.h"
+#include "front_end/session/due_hits.h"
 
 typedef struct {
     const char *command;
@@ -197,6 +198,7 @@ static bool report_events(RkAdapter *adapter)
         rk_session_quit(adapter->session);
         return false;
     }
+    rk_dap_serve_hits(adapter);
     rk_dap_report_events(adapter);
     return true;
 }
@@ -211,7 +213,8 @@ static void run_tasks(Server *server)
     G_GNUC_UNUSED g_autoptr(RkTask) worker = rk_task_start(serve_requests, server);
     G_GNUC_UNUSED g_autoptr(RkTask) reader = rk_task_start(read_requests, server);
     while (report_events(&server->adapter)) {
-        rk_session_wait(server->adapter.session, RK_NO_DEADLINE);
+        RkSession *session = server->adapter.session;
+rk_session_wait(session, rk_due_hits_limit_wait(session, RK_NO_DEADLINE));
     }
 }
 

@@ -14,6 +14,7 @@
 #include "front_end/session/faults.h"
 #include "front_end/session/inspection.h"
 #include "front_end/session/interrupts.h"
+#include "front_end/session/due_hits.h"
 
 static void thread_free(RkDapThread *thread)
 {
@@ -37,7 +38,12 @@ static GPtrArray *group_ranks(RkSession *session)
         RkApp *app = session->apps->pdata[i];
         g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED),
                              running = rk_app_ranks_in_state(app, RK_IS_RUNNING);
-        g_autoptr(RkSelection) ranks = rk_selection_new();
+        g_autoptr(RkSelection) ranks = rk_selection_new(), due = rk_due_hits_list_ranks(session);
+        const RkRankSet *unseen = rk_selection_ranks(due, app);
+        if (unseen) {
+            rk_rank_set_remove_all(stopped, unseen);
+            rk_rank_set_add_all(running, unseen);
+        }
         rk_selection_add(ranks, app, stopped);
         g_autoptr(RkAnswers) answers = rk_answers_new();
         rk_session_list(session, ranks, RK_LIST_FRAMES, answers);

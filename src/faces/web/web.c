@@ -9,6 +9,7 @@
 #include "front_end/session/events.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/session_wait.h"
+#include "front_end/session/due_hits.h"
 
 #include <stdio.h>
 
@@ -135,6 +136,7 @@ static void run_first_commands(RkWebState *state, const GPtrArray *commands)
     for (size_t i = 0; i < commands->len && !state->session->is_over; i++) {
         rk_web_prompt_run(state, NULL, commands->pdata[i], true);
     }
+    rk_web_prompt_finish(state);
 }
 
 static bool is_orphaned(RkWeb *web)
@@ -153,6 +155,7 @@ static bool show_events(RkWeb *web)
     if (rk_session_is_cancelled(session) || is_orphaned(web)) {
         return false;
     }
+    rk_web_prompt_serve_hits(&web->state);
     g_autoptr(RkAnswers) events = rk_answers_new();
     web->state.epoch += rk_gather_events(session, events);
     rk_web_prompt_show(&web->state, events);
@@ -167,6 +170,7 @@ void rk_web_serve(RkWeb *web, const RkAnswers *answers, const GPtrArray *command
     rk_web_prompt_show(&web->state, answers);
     run_first_commands(&web->state, commands);
     while (show_events(web)) {
-        rk_session_wait(web->state.session, web->last_used_us + ORPHAN_US);
+        RkSession *session = web->state.session;
+rk_session_wait(session, rk_due_hits_limit_wait(session, web->last_used_us + ORPHAN_US));
     }
 }

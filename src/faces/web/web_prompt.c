@@ -5,6 +5,8 @@
 #include "common/protocol/breakpoint_messages.h"
 #include "front_end/commands/replies.h"
 #include "front_end/commands/script.h"
+#include "front_end/commands/hit_commands.h"
+#include "front_end/session/due_hits.h"
 
 enum {
     MAX_SHOWN = 64, // Lines of one reply.
@@ -71,16 +73,40 @@ static void log_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, v
         rk_session_log_add_text(&state->log, text);
     }
     state->epoch++;
+    rk_web_state_mark_changed(state);
 }
 
-void rk_web_prompt_run(RkWebState *state, const RkSelection *ranks, const char *line, bool is_batch)
+static RkScriptRunner make_runner(RkWebState *state, bool is_batch)
 {
-    RkScriptRunner runner = {.session = state->session,
+    return (RkScriptRunner){.session = state->session,
                              .is_batch = is_batch,
                              .files_are_batch = true,
                              .begin = log_command,
                              .show = log_reply,
                              .data = state};
+}
+
+void rk_web_prompt_serve_hits(RkWebState *state)
+{
+    if (rk_session_has_due_hits(state->session)) {
+        RkScriptRunner runner = make_runner(state, false);
+        state->command = g_strdup("commands");
+        rk_hit_commands_run(&runner);
+        g_clear_pointer(&state->command, g_free);
+        state->epoch++;
+        rk_web_state_mark_changed(state);
+    }
+}
+
+void rk_web_prompt_finish(RkWebState *state)
+{
+    RkScriptRunner runner = make_runner(state, true);
+    rk_script_runner_finish(&runner);
+}
+
+void rk_web_prompt_run(RkWebState *state, const RkSelection *ranks, const char *line, bool is_batch)
+{
+    RkScriptRunner runner = make_runner(state, is_batch);
     state->command = g_strdup(line);
     rk_script_runner_run(&runner, ranks, line);
     g_clear_pointer(&state->command, g_free);

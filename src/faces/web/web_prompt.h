@@ -36,3 +36,9 @@ bool rk_web_action_finish(RkWebAction *action, RkCommandResult *result);
 
 /** Logs @answers, which have come between commands. */
 void rk_web_prompt_show(RkWebState *state, const RkAnswers *answers);
+
+/** Runs the commands of the breakpoints that have been hit, and logs their answers. */
+void rk_web_prompt_serve_hits(RkWebState *state);
+
+/** Refuses a block that lacks its `end`, after the last line of -ex and -x. */
+void rk_web_prompt_finish(RkWebState *state);

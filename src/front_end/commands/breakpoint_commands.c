@@ -9,6 +9,8 @@
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
+#include "front_end/commands/language_commands.h"
+#include "front_end/commands/block_lines.h"
 
 #include <string.h>
 
@@ -317,10 +319,36 @@ static bool run_ignore(const RkInvocation *call, GError **error)
     return breakpoints != NULL;
 }
 
+static bool run_commands(const RkInvocation *call, GError **error)
+{
+    g_autoptr(GPtrArray) breakpoints = rk_check_body(call, error) ?
+        find_breakpoints(call->session, *call->arguments ? call->arguments : "$bpnum", error) : NULL;
+    if (!breakpoints || !check_scope(call, breakpoints, error)) {
+        return false;
+    }
+    RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
+        if (rk_breakpoint_kind_is_tracepoint(breakpoint->spec.kind)) {
+            return rk_fail(error, RK_ERROR_USAGE,
+                           "tracepoint %u does not stop, and so runs no commands; use `break`",
+                           breakpoint->spec.number);
+        }
+    }
+    RK_FOREACH (RkBreakpoint, breakpoint, breakpoints) {
+        g_strfreev(breakpoint->commands);
+        breakpoint->commands = *call->body ? g_strdupv(call->body) : NULL;
+    }
+    return true;
+}
+
 static void list_breakpoint(const RkInvocation *call, const RkBreakpoint *breakpoint)
 {
     g_autoptr(RkAnswers) counts = rk_session_count_hits(call->session, breakpoint->spec.number);
     RkBreakpointListing listing = {breakpoint->spec, breakpoint->is_disabled};
+    g_autoptr(GString) commands = g_string_new(NULL);
+    if (breakpoint->commands) {
+        rk_block_lines_format(breakpoint->commands, 3, commands);
+        listing.commands = g_strchomp(commands->str);
+    }
     if (counts->items->len == 0) {
         rk_selection_reply(NULL, &rk_breakpoint_listing_schema, &listing, call->reply->answers);
     }
@@ -380,6 +408,9 @@ const RkDebugCommand rk_breakpoint_commands[] = {
      "Stop there once in each rank", run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"condition", "cond", "NUMBER [CONDITION]", "Change or remove a breakpoint's condition",
      run_condition, RK_NEEDS_ARGUMENTS},
+    {"commands", "", "[NUMBER...]",
+     "Run the lines up to `end` in each rank that stops there; `silent` first hides the stop",
+     run_commands, RK_HAS_BODY},
     {"ignore", "", "NUMBER COUNT", "Pass a breakpoint COUNT times in each rank", run_ignore,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"enable", "en", "[NUMBER...]", "Turn breakpoints on", run_switch},

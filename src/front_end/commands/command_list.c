@@ -14,6 +14,9 @@
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
+#include "front_end/commands/language_commands.h"
+
+#include <string.h>
 
 static bool run_gdb(const RkInvocation *call, GError **error)
 {
@@ -42,6 +45,38 @@ static bool run_set(const RkInvocation *call, GError **error)
                : rk_pass_to_gdb(call, line, error);
 }
 
+// The commands that `gdb source` has defined are gdb's to show.
+static bool run_show(const RkInvocation *call, GError **error)
+{
+    const char *name;
+    g_autofree char *topic = rk_take_word(call->arguments, &name);
+    g_autoptr(GString) text = g_string_new(NULL);
+    RK_FOREACH (const RkUserCommand, command, call->session->script->commands) {
+        if (g_str_equal(topic, "user") && (!*name || g_str_equal(name, command->name))) {
+            rk_user_command_format(command, text);
+        }
+    }
+    if (text->len == 0) {
+        return rk_pass_call_to_gdb(call, error);
+    }
+    rk_session_say(call->reply->answers, NULL, false, "%s", text->str);
+    return true;
+}
+
+static bool run_complete(const RkInvocation *call, GError **error G_GNUC_UNUSED)
+{
+    const char *line = call->arguments, *space = strrchr(line, ' ');
+    g_autoptr(GPtrArray) words = call->complete(call->session, line);
+    g_autoptr(GString) text = g_string_new(NULL);
+    RK_FOREACH (const char, word, words) {
+        g_string_append_printf(text, "%.*s%s\n", space ? (int)(space + 1 - line) : 0, line, word);
+    }
+    if (text->len > 0) {
+        rk_session_say(call->reply->answers, NULL, false, "%s", text->str);
+    }
+    return true;
+}
+
 static bool run_source(const RkInvocation *call, GError **error)
 {
     RkGdbCommand file = {RK_GDB_WRITES_IMAGE, .arguments = call->arguments};
@@ -63,6 +98,10 @@ static const RkDebugCommand other_commands[] = {
      "var NAME = VALUE | timeout TIME | error [absolute | relative] X | logging ... | ...",
      "Change a variable, batch mode's deadline, a tolerance, or a setting of gdb's", run_set,
      RK_NEEDS_ARGUMENTS},
+    {"show", "", "user [NAME] | values | convenience | ...",
+     "Show the commands that you have defined; the rest is gdb's", run_show, RK_NEEDS_FULL_NAME},
+    {"complete", "", "LINE", "List what the Tab key would offer after LINE", run_complete,
+     RK_NEEDS_FULL_NAME | RK_HAS_OWN_SCOPES},
     {"gdb", "", "COMMAND", "Send COMMAND to gdb, as happens to any that is not listed here",
      run_gdb, RK_NEEDS_ARGUMENTS},
     {"source", "", "FILE", "Run the commands in FILE", run_source, RK_NEEDS_ARGUMENTS},
@@ -87,6 +126,7 @@ const RkChapter rk_debug_chapters[] = {
     {"Looking", rk_inspect_commands},
     {"GPUs", rk_gpu_commands},
     {"Comparing", rk_compare_commands},
+    {"Blocks", rk_language_commands},
     {"Other", other_commands},
     {NULL},
 };
@@ -105,20 +145,62 @@ GPtrArray *rk_debug_commands_starting_with(const char *prefix)
     return commands;
 }
 
-const RkDebugCommand *rk_debug_command_find(const char *word)
+static const RkDebugCommand *find_exactly(const char *word)
 {
-    g_autoptr(GPtrArray) all = rk_debug_commands_starting_with(""),
-                         begun = rk_debug_commands_starting_with(word);
+    g_autoptr(GPtrArray) all = rk_debug_commands_starting_with("");
     RK_FOREACH (const RkDebugCommand, command, all) {
         if (g_str_equal(command->name, word) || rk_text_matches(word, command->aliases)) {
             return command;
         }
     }
-    return *word && begun->len == 1 ? begun->pdata[0] : NULL;
+    return NULL;
+}
+
+bool rk_is_debug_command(const char *word)
+{
+    return find_exactly(word) != NULL;
+}
+
+const RkDebugCommand *rk_debug_command_find(const char *word)
+{
+    const RkDebugCommand *found = find_exactly(word);
+    if (found || !*word) {
+        return found;
+    }
+    g_autoptr(GPtrArray) begun = rk_debug_commands_starting_with(word);
+    size_t count = 0;
+    RK_FOREACH (const RkDebugCommand, command, begun) {
+        if (!(command->flags & (RK_HAS_BODY | RK_NEEDS_FULL_NAME))) {
+            found = command;
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
+static void list_user_commands(const RkSession *session, GString *text)
+{
+    g_string_append(text, session->script->commands->len ? "\nYour own\n" : "");
+    RK_FOREACH (const RkUserCommand, command, session->script->commands) {
+        const char *help = command->help ? command->help : "";
+        g_string_append_printf(text, "  %-10s %.*s\n", command->name, (int)strcspn(help, "\n"), help);
+    }
 }
 
 static bool run_help(const RkInvocation *call, GError **error)
 {
+    const RkUserCommand *own = rk_user_command_find(call->session->script, call->arguments);
+    if (own) {
+        rk_session_say(call->reply->answers, NULL, false, "%s",
+                       own->help ? own->help : "You have defined it; `show user` shows how.");
+        return true;
+    }
+    if (rk_text_matches(call->arguments, "user user-defined")) {
+        g_autoptr(GString) text = g_string_new("`define NAME` makes a command.\n");
+        list_user_commands(call->session, text);
+        rk_session_say(call->reply->answers, NULL, false, "%s", text->str);
+        return true;
+    }
     const RkDebugCommand *one = rk_debug_command_find(call->arguments);
     if (one) {
         rk_session_say(call->reply->answers, NULL, false, "%s %s\n  %s.%s%s", one->name, one->usage,
@@ -139,6 +221,7 @@ static bool run_help(const RkInvocation *call, GError **error)
             g_string_append_printf(text, "  %-11s%s\n", command->name, command->summary);
         }
     }
+    list_user_commands(call->session, text);
     rk_session_say(call->reply->answers, NULL, false, "%s\n`help COMMAND` gives its arguments.",
                    text->str);
     return true;

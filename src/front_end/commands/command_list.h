@@ -17,3 +17,6 @@ GPtrArray *rk_debug_commands_starting_with(const char *prefix);
 
 /** Finds a command by its name, an alias or a unique prefix. NULL means that @word is for gdb. */
 const RkDebugCommand *rk_debug_command_find(const char *word);
+
+/** Tests whether @word is a command's name or alias. */
+bool rk_is_debug_command(const char *word);

@@ -184,9 +184,12 @@ bool rk_run_eval(const RkInvocation *call, GError **error)
         RkInvocation part = *call;
         part.ranks = ranks;
         part.is_everywhere = false;
+        part.is_for_focus = false;
         part.reply = &reply;
         part.file_sharers = names_own_files ? NULL : call->ranks;
+        reply.calls = g_steal_pointer(&call->reply->calls);
         bool ok = rk_invocation_run_line(&part, g_strstrip(line->text), error);
+        call->reply->calls = g_steal_pointer(&reply.calls);
         rk_answers_add_all(call->reply->answers, reply.answers);
         if (!ok) {
             return false;

@@ -17,6 +17,8 @@ void rk_reply_clear(RkReply *reply)
     g_clear_pointer(&reply->answers, rk_answers_free);
     g_free(reply->summary);
     g_strfreev(reply->script);
+    g_clear_pointer(&reply->calls, g_ptr_array_unref);
+    g_clear_pointer(&reply->holding, g_array_unref);
 }
 
 bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room)

@@ -1,19 +1,15 @@
-/* script.h: runs a line that the user has given, and the command files that it leads to. The
- * prompt, the editor and the page all use this. */
+/* script.h: runs a line that the user has given, and the blocks, command files and breakpoints'
+ * commands that it leads to. The prompt, the editor and the page all use this. */
 #pragma once
 
 #include "front_end/commands/interpreter.h"
+#include "front_end/commands/script_runner.h"
 
-typedef struct {
-    RkSession *session;
-    bool is_batch;        /* See RkInvocation. */
-    bool files_are_batch; /* The lines of a command file are run so, whatever @is_batch is. */
-    /** Is called before each line, unless NULL. */
-    void (*begin)(const char *line, void *data);
-    /** Is called after each line. The lines of a command file follow the `source` that read it. */
-    void (*show)(const char *line, const RkReply *reply, void *data);
-    void *data;
-} RkScriptRunner;
+/**
+ * Runs the lines of @text on @ranks, or with NULL on the focus. A command file's lines go to the
+ * focus. The lines of a block are kept until its `end` comes, in this call or a later one.
+ */
+void rk_script_runner_run(const RkScriptRunner *runner, const RkSelection *ranks, const char *text);
 
-/** Runs @line on @ranks, or with NULL on the focus. A command file's lines go to the focus. */
-void rk_script_runner_run(const RkScriptRunner *runner, const RkSelection *ranks, const char *line);
+/** Says that no more lines will come. A block that lacks its `end` is refused. */
+void rk_script_runner_finish(const RkScriptRunner *runner);

@@ -3,7 +3,6 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "common/base/truth_values.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
@@ -37,20 +36,9 @@ static bool run_focus(const RkInvocation *call, GError **error)
 
 static RkSelection *select_where(const RkInvocation *call, const char *condition, GError **error)
 {
-    g_autoptr(RkAnswers) values = rk_answers_new();
-    g_autofree char *negated = rk_truth_negate(condition);
-    rk_evaluate(call->session, call->ranks, negated, values);
-    g_autoptr(RkSelection) set = rk_selection_new();
     bool has_value = false;
-    RK_FOREACH (const RkAnswer, value, values->items) {
-        const RkDebuggerText *printed = rk_answer_as(value, &rk_debugger_text_schema);
-        has_value |= !value->error;
-        if (value->error) {
-            rk_answers_add(call->reply->answers, value);
-        } else if (!printed || !rk_truth_parse(printed->text)) {
-            rk_selection_add(set, rk_apps_find(call->session->apps, value->app), value->ranks);
-        }
-    }
+    g_autoptr(RkSelection) set =
+        rk_test_condition(call->session, call->ranks, condition, &has_value, call->reply->answers);
     if (!has_value) {
         g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
                     "no rank could evaluate that, so the set is not defined");

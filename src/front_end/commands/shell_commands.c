@@ -50,9 +50,9 @@ bool rk_run_pipe(const RkInvocation *call, GError **error)
     if (!rk_invocation_run_line(&inner, parts[0], error)) {
         return false;
     }
-    if (reply.script) {
+    if (reply.script || reply.calls) {
         return rk_fail(error, RK_ERROR_USAGE,
-                       "a command file cannot be piped; use `set logging`, or `pipe` in the file");
+                       "a command file or a defined command cannot be piped; use `set logging`, or `pipe` in its lines");
     }
     g_autofree char *input = rk_transcript_format(call->session, reply.answers, reply.is_report);
     return run_in_shell(call, parts[1], input, error);

@@ -356,6 +356,9 @@ static void describe_listing(const void *body, GString *text)
     } else {
         g_string_append(text, "in no rank now");
     }
+    if (listing->commands) {
+        g_string_append_printf(text, "\n%s", listing->commands);
+    }
 }
 
 const RkWording rk_breakpoint_wordings[] = {

@@ -18,7 +18,7 @@ const char *rk_refusal_reason_describe(RkRefusalReason reason)
         [RK_REFUSED_READS_LINES] =
             "it reads further lines; put them in a file, and use `gdb source FILE`",
         [RK_REFUSED_READS_COMMANDS] =
-            "it reads further lines; `trace` logs values at a breakpoint, and `display` at a stop",
+            "Rankle reads blocks itself; begin one with `if`, `while`, `define` or `commands`",
         [RK_REFUSED_ASKS_QUESTIONS] =
             "it asks questions on gdb's terminal; use `print`, or `python` with one line",
         [RK_REFUSED_NEEDS_TERMINAL] =

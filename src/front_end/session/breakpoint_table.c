@@ -33,6 +33,7 @@ void rk_breakpoint_free(RkBreakpoint *breakpoint)
     rk_schema_clear(&rk_breakpoint_spec_schema, &breakpoint->spec);
     g_clear_pointer(&breakpoint->ranks, g_array_unref);
     g_free(breakpoint->advice);
+    g_strfreev(breakpoint->commands);
     g_free(breakpoint);
 }
 

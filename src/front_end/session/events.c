@@ -9,6 +9,8 @@
 #include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/transcript.h"
+#include "front_end/session/script_state.h"
+#include "front_end/session/due_hits.h"
 
 #include <string.h>
 
@@ -177,29 +179,37 @@ void rk_take_bulk_traces(RkSession *session, RkAnswers *answers)
     }
 }
 
-void rk_take_events(RkSession *session, RkAnswers *answers)
+void rk_take_log_and_stops(RkSession *session, RkAnswers *changes, RkAnswers *answers)
 {
     g_autoptr(RkSelection) tracing = take_log(session, answers);
     RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
-        rk_breakpoint_note(breakpoint, session->changes);
+        rk_breakpoint_note(breakpoint, changes);
     }
-    session->show_at_us = 0;
-    rk_answers_sort(session->changes);
+    rk_answers_sort(changes);
     g_autoptr(RkSelection) stopped = rk_selection_new();
     g_autoptr(RkAnswers) returned = rk_answers_new();
-    RK_FOREACH (const RkAnswer, change, session->changes->items) {
+    RK_FOREACH (const RkAnswer, change, changes->items) {
         rk_split_returned_value(change, answers, returned);
         if (rk_answer_has_state(change, RK_IS_STOPPED)) {
             rk_selection_add(stopped, rk_apps_find(session->apps, change->app), change->ranks);
         }
     }
     rk_answers_add_all(answers, returned);
-    rk_answers_clear(session->changes);
     if (stopped->len > 0) {
         add_displays(session, stopped, answers);
     }
     tell_traces_taken(session, tracing, answers);
     rk_transcript_add_events(session, answers);
+}
+
+void rk_take_events(RkSession *session, RkAnswers *answers)
+{
+    // Other ranks' stops are for the command that waits for them.
+    bool is_at_hit = session->script->is_at_hit;
+    g_autoptr(RkAnswers) changes =
+        is_at_hit ? rk_answers_new() : rk_session_take_plain_changes(session);
+    session->show_at_us = is_at_hit ? session->show_at_us : 0;
+    rk_take_log_and_stops(session, changes, answers);
 }
 
 bool rk_gather_events(RkSession *session, RkAnswers *answers)
@@ -209,6 +219,7 @@ bool rk_gather_events(RkSession *session, RkAnswers *answers)
     if (!has_changes && session->log->items->len == 0) {
         if (rk_blocked_search_advance(session) && rk_blocked_search_keep_waits(session)) {
             rk_answers_add_all(answers, session->search.shown_waits);
+            rk_transcript_add_events(session, answers);
         }
         return false;
     }

@@ -4,8 +4,11 @@
 #include "front_end/session/session.h"
 
 /** Moves the session's events into @answers, followed by the displays of the ranks that have
- * stopped. */
+ * stopped. The hits of due_hits.h are left. */
 void rk_take_events(RkSession *session, RkAnswers *answers);
+
+/** The same with @changes in place of the session's changes of state. */
+void rk_take_log_and_stops(RkSession *session, RkAnswers *changes, RkAnswers *answers);
 
 /**
  * For a face to call whenever it is idle. Adds the events, once the other ranks have had a moment

@@ -2,6 +2,8 @@
 
 #include "front_end/session/content_differences.h"
 #include "front_end/session/requests.h"
+#include "common/base/scoped.h"
+#include "common/base/truth_values.h"
 
 void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAction action,
                       const char *argument, RkAnswers *answers)
@@ -18,6 +20,26 @@ void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *argum
                  RkAnswers *answers)
 {
     rk_ask_variables(session, ranks, RK_VARIABLE_EVALUATE, arguments, answers);
+}
+
+RkSelection *rk_test_condition(RkSession *session, const RkSelection *ranks, const char *condition,
+                               bool *has_value, RkAnswers *answers)
+{
+    g_autoptr(RkAnswers) negations = rk_answers_new();
+    rk_ask_variables(session, ranks, RK_VARIABLE_TEST, condition, negations);
+    RkSelection *holding = rk_selection_new();
+    RK_FOREACH (const RkAnswer, negation, negations->items) {
+        const RkDebuggerText *printed = rk_answer_as(negation, &rk_debugger_text_schema);
+        if (negation->error) {
+            rk_answers_add(answers, negation);
+        } else if (!printed || !rk_truth_parse(printed->text)) {
+            rk_selection_add(holding, rk_apps_find(session->apps, negation->app), negation->ranks);
+        }
+        if (has_value && !negation->error) {
+            *has_value = true;
+        }
+    }
+    return holding;
 }
 
 void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,

@@ -12,6 +12,13 @@ void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAc
 void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *arguments,
                  RkAnswers *answers);
 
+/**
+ * Returns those of @ranks in which @condition holds, and adds the errors to @answers. Sets
+ * @has_value, unless NULL, to whether any rank could evaluate it.
+ */
+RkSelection *rk_test_condition(RkSession *session, const RkSelection *ranks, const char *condition,
+                               bool *has_value, RkAnswers *answers);
+
 /** Sets @target to @value, which are expressions, on each of @ranks. Adds any errors to @answers.
  */
 void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,

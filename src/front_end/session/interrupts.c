@@ -1,5 +1,7 @@
 #include "front_end/session/interrupts.h"
 
+#include "front_end/session/script_state.h"
+
 struct RkTurn {
     RkSession *session;
 };
@@ -28,6 +30,7 @@ static void notify_cancelled(RkSession *session)
 
 void rk_session_interrupt_from_terminal(RkSession *session)
 {
+    session->script->n_interrupts++;
     session->is_interrupted = true;
     session->is_interrupt_for_turn = false;
     notify_cancelled(session);
@@ -36,6 +39,7 @@ void rk_session_interrupt_from_terminal(RkSession *session)
 void rk_session_interrupt(RkSession *session)
 {
     if (rk_lock_is_taken(&session->turn) && !session->is_interrupted) {
+        session->script->n_interrupts++;
         session->is_interrupted = session->is_interrupt_for_turn = true;
         notify_cancelled(session);
     }

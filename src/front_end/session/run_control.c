@@ -5,6 +5,8 @@
 #include "front_end/session/resuming.h"
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"
+#include "front_end/session/script_state.h"
+#include "front_end/session/due_hits.h"
 
 bool rk_session_resume(RkSession *session, const RkSelection *ranks, const RkResume *resume,
                        bool is_batch, RkAnswers *answers, GError **error)
@@ -14,7 +16,9 @@ bool rk_session_resume(RkSession *session, const RkSelection *ranks, const RkRes
         return rk_fail(error, RK_ERROR_USAGE,
                        "no rank in focus can run; `run` starts the job again");
     }
-    rk_resume_ranks(session, live, resume, answers);
+    g_autoptr(RkSelection) resumable = rk_session_list_resumable(session, live);
+    rk_selection_add_all(session->script->resumed, live);
+    rk_resume_ranks(session, resumable, resume, answers);
     rk_session_await_ranks(session, live, is_batch, answers);
     return true;
 }

@@ -18,7 +18,7 @@ RkSelection *rk_selection_new(void)
     return selection;
 }
 
-static void add_all(RkSelection *selection, const RkSelection *other)
+void rk_selection_add_all(RkSelection *selection, const RkSelection *other)
 {
     RK_FOREACH_VALUE (const RkAppRanks, part, other) {
         rk_selection_add(selection, part->app, part->ranks);
@@ -28,7 +28,7 @@ static void add_all(RkSelection *selection, const RkSelection *other)
 RkSelection *rk_selection_copy(const RkSelection *selection)
 {
     RkSelection *copy = rk_selection_new();
-    add_all(copy, selection);
+    rk_selection_add_all(copy, selection);
     return copy;
 }
 
@@ -169,7 +169,7 @@ static bool add_item(RkSelection *selection, const char *name, const char *ranks
         return rk_fail(error, RK_ERROR_USAGE, "there is no %s $%s; `viewset` lists them",
                        *ranks ? "application" : "set", name);
     }
-    add_all(selection, set);
+    rk_selection_add_all(selection, set);
     return true;
 }
 

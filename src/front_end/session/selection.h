@@ -18,6 +18,7 @@ RkSelection *rk_selection_copy(const RkSelection *selection);
 RkSelection *rk_selection_new_whole(const GPtrArray *apps);
 
 void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks);
+void rk_selection_add_all(RkSelection *selection, const RkSelection *other);
 
 /** Returns those ranks of @selection that are in one of @states. */
 RkSelection *rk_selection_in_state(const RkSelection *selection, RkRunStateMask states);

@@ -7,6 +7,7 @@
 #include "front_end/session/interrupts.h"
 #include "front_end/session/search_state.h"
 #include "front_end/session/transcript.h"
+#include "front_end/session/script_state.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -59,6 +60,7 @@ RkSession *rk_session_new(const RkSessionOptions *options)
     *session = (RkSession){
         .options = *options,
         .comparing = rk_comparison_state_new(),
+        .script = rk_script_state_new(),
         .transcript = rk_transcript_new(),
         .folder = g_get_current_dir(),
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
@@ -91,6 +93,7 @@ void rk_session_free(RkSession *session)
         rk_app_stop_agent_tasks(app);
     }
     rk_comparison_state_free(session->comparing);
+    rk_script_state_free(session->script);
     rk_transcript_free(session->transcript);
     g_free(session->folder);
     g_ptr_array_unref(session->apps);

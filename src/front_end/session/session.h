@@ -52,11 +52,13 @@ typedef struct {
 } RkBlockedSearch;
 
 typedef struct RkComparisonState RkComparisonState; /* See comparison_state.h. */
+typedef struct RkScriptState RkScriptState; /* See script_state.h. */
 typedef struct RkTranscript RkTranscript;           /* See transcript.h. */
 
 typedef struct RkSession {
     RkSessionOptions options;
     RkComparisonState *comparing;
+    RkScriptState *script;
     RkTranscript *transcript;
     char *folder; /* For the files that commands name. `cd` changes it. */
     GPtrArray *apps;

@@ -8,6 +8,8 @@
 #include "front_end/session/resuming.h"
 #include "front_end/session/session_wait.h"
 #include "front_end/session/spawned_ranks.h"
+#include "front_end/session/script_state.h"
+#include "front_end/session/due_hits.h"
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
@@ -39,6 +41,15 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
     rk_session_catch_up(session);
 }
 
+// A rank whose breakpoint has commands is waited for until those have run.
+static bool has_busy(const RkSession *session, const RkSelection *ranks)
+{
+    g_autoptr(RkSelection) busy = session->script->serve_hits
+                                      ? rk_session_list_busy(session, ranks)
+                                      : rk_selection_in_state(ranks, RK_IS_RUNNING);
+    return busy->len > 0;
+}
+
 // Waits until none of @ranks runs, or all that do are blocked.
 static void await_stops(RkSession *session, const RkSelection *ranks, int64_t deadline_us,
                         RkAnswers *answers)
@@ -49,9 +60,14 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
     int n_blocked = 0;
     rk_blocked_search_restart(session);
     unsigned n_spawns = session->n_spawns;
-    while (rk_selection_has_running(ranks) && n_blocked < 2 && n_spawns == session->n_spawns &&
+    while (has_busy(session, ranks) && n_blocked < 2 && n_spawns == session->n_spawns &&
            !session->is_over && g_get_monotonic_time() < deadline_us) {
-        rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
+        if (session->script->serve_hits && rk_session_has_due_hits(session)) {
+            session->script->serve_hits(session->script->data);
+            n_blocked = 0;
+        } else {
+            rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
+        }
         rk_take_bulk_traces(session, answers);
         if (session->is_interrupted) {
             g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
@@ -95,19 +111,25 @@ void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool i
                             RkAnswers *answers)
 {
     const RkSessionOptions *options = &session->options;
-    int64_t deadline_us =
+    const RkScriptState *script = session->script;
+    if (script->is_at_hit) {
+        return;
+    }
+    int64_t deadline_us = script->has_no_timeout ? RK_NO_DEADLINE :
         g_get_monotonic_time() +
         (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
     g_autoptr(RkSelection) spawned = await_with_spawned(session, ranks, deadline_us, answers);
     ranks = spawned ? spawned : ranks;
     await_launchers(session, ranks);
     rk_take_events(session, answers);
-    g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);
+    g_autoptr(RkSelection) busy = rk_session_list_busy(session, ranks), late = rk_selection_subtract(busy, script->halted), running = rk_selection_in_state(ranks, RK_IS_RUNNING);
+ rk_selection_add_all(late, running);
     if (late->len > 0) {
         rk_answers_add_all(answers, session->search.shown_waits);
     }
-    if (is_batch) {
-        RkNotice notice = g_get_monotonic_time() < deadline_us
+    bool is_early = g_get_monotonic_time() < deadline_us;
+    if (is_batch && !(is_early && script->is_in_block)) {
+        RkNotice notice = is_early
                               ? (RkNotice){RK_NOTICE_STILL_RUNNING}
                               : (RkNotice){RK_NOTICE_TIMED_OUT, options->timeout_us};
         rk_selection_refuse(late, &rk_notice_schema, &notice, answers);

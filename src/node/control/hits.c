@@ -217,6 +217,11 @@ static void stop_at(RkInferior *inferior, const RkRankBreakpoint *breakpoint, bo
                     const char *condition_error, RkStop *stop)
 {
     const RkBreakpointSpec *spec = &breakpoint->spec;
+    RkRankSet *others = g_steal_pointer(&stop->other_breakpoints);
+    if (stop->breakpoint) {
+        others = others ? others : rk_rank_set_new();
+        rk_rank_set_add(others, stop->breakpoint);
+    }
     rk_schema_clear(&rk_stop_schema, stop);
     *stop = (RkStop){.reason = spec->number == RK_START_BREAKPOINT ? RK_STOP_START
                                : spec->kind == RK_BREAKPOINT_BREAK ? RK_STOP_BREAKPOINT
@@ -224,6 +229,7 @@ static void stop_at(RkInferior *inferior, const RkRankBreakpoint *breakpoint, bo
                                : is_out_of_scope                   ? RK_STOP_WATCHPOINT_SCOPE
                                                                    : RK_STOP_WATCHPOINT,
                      .breakpoint = spec->number,
+.other_breakpoints = others,
                      .condition_error = g_strdup(condition_error)};
     if (is_out_of_scope || spec->is_temporary) {
         rk_breakpoint_remove(inferior, spec->number);

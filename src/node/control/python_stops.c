@@ -29,13 +29,12 @@ static void note_replaced_trace(RkInferior *inferior, const json_t *record)
 static bool take_hits(RkInferior *inferior, const json_t *report, RkStop *stop)
 {
     bool stops = false;
-    for (size_t i = 0; i < json_array_size(report); i++) {
+    // Goes backwards, since each stop overwrites @stop.
+    for (size_t i = json_array_size(report); i-- > 0;) {
         const json_t *record = json_array_get(report, i);
-        RkStop later = {0};
         if (g_str_equal(rk_python_field(record, 0), "hit")) {
-            stops |= rk_hits_take_python(inferior, record, stops ? &later : stop);
+            stops |= rk_hits_take_python(inferior, record, stop);
         }
-        rk_schema_clear(&rk_stop_schema, &later);
     }
     return stops;
 }

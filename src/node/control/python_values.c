@@ -209,9 +209,12 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
         [RK_VARIABLE_ASSIGN] = RK_PYTHON_ASK_SET,
         [RK_VARIABLE_LIST_LOCALS] = RK_PYTHON_ASK_LOCALS,
         [RK_VARIABLE_LIST_ARGUMENTS] = RK_PYTHON_ASK_ARGS,
+        [RK_VARIABLE_TEST] = RK_PYTHON_ASK_OUTPUT,
     };
+    g_autofree char *argument =
+        g_strdup_printf(request->action == RK_VARIABLE_TEST ? "not (%s)" : "%s", request->argument);
     return ask_in_python_frames(inferiors,
-                                (RkPythonQuestion){kinds[request->action], request->argument},
+                                (RkPythonQuestion){kinds[request->action], argument},
                                 request->argument, answers);
 }
 

@@ -3,6 +3,7 @@
 #include "node/gdb/command_sequence.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/convenience.h"
+#include "common/base/truth_values.h"
 
 #include <string.h>
 
@@ -13,6 +14,10 @@ static char *format_variable_request(const RkVariableRequest *request)
         [RK_VARIABLE_ASSIGN] = "set var ",          [RK_VARIABLE_LIST_LOCALS] = "info locals",
         [RK_VARIABLE_LIST_ARGUMENTS] = "info args",
     };
+    if (request->action == RK_VARIABLE_TEST) {
+        g_autofree char *negated = rk_truth_negate(request->argument);
+        return g_strconcat("output ", negated, NULL);
+    }
     return g_strconcat(commands[request->action], request->argument, NULL);
 }
 

@@ -9,6 +9,7 @@
 #include "node/gdb/rank_file.h"
 #include "node/gdb/scripts.h"
 #include "node/gdb/user_command.h"
+#include "node/gdb/command_blocks.h"
 
 #include <string.h>
 
@@ -29,77 +30,9 @@ typedef struct {
     GPtrArray *leaving, *skipping; // The ranks after a loop_break, and after a loop_continue.
 } Sequence;
 
-typedef enum {
-    LINE_COMMAND,
-    LINE_IF,
-    LINE_WHILE,
-    LINE_ELSE,
-    LINE_END,
-    LINE_DEFINITION, // It begins a block of gdb's commands, which are not run now.
-    LINE_TEXT,       // It begins a block in another language.
-} LineKind;
-
 static const char *skip_spaces(const char *text)
 {
     return text + strspn(text, " \t");
-}
-
-static LineKind classify(const char *line)
-{
-    RkGdbCommand command = rk_gdb_command_parse(line);
-    bool is_bare = !*command.arguments;
-    return g_str_equal(command.name, "if")                    ? LINE_IF
-           : g_str_equal(command.name, "while")               ? LINE_WHILE
-           : g_str_equal(skip_spaces(line), "else")           ? LINE_ELSE
-           : g_str_equal(skip_spaces(line), "end")            ? LINE_END
-           : rk_text_matches(command.name, "define commands") ? LINE_DEFINITION
-           : g_str_equal(command.name, "document") ||
-                   (is_bare && rk_text_matches(command.name, "python guile compile"))
-               ? LINE_TEXT
-               : LINE_COMMAND;
-}
-
-// Returns the `end` of the block that @line begins, or the NULL after the last line. Sets
-// @alternative to the block's `else`, if it has one.
-static char **find_end(char **line, char ***alternative)
-{
-    bool is_in_text = classify(*line) == LINE_TEXT;
-    for (int depth = 1; *++line;) {
-        LineKind kind = classify(*line);
-        if (kind == LINE_END) {
-            is_in_text = false;
-            if (--depth == 0) {
-                break;
-            }
-        } else if (!is_in_text && kind == LINE_ELSE) {
-            *alternative = depth == 1 ? line : *alternative;
-        } else if (!is_in_text && kind != LINE_COMMAND) {
-            is_in_text = kind == LINE_TEXT;
-            depth++;
-        }
-    }
-    return line;
-}
-
-typedef struct {
-    char **arguments;
-    bool lacks_one;
-} Substitution;
-
-static gboolean substitute_argument(const GMatchInfo *match, GString *result, gpointer data)
-{
-    Substitution *substitution = data;
-    g_autofree char *which = g_match_info_fetch(match, 1);
-    guint64 count = g_strv_length(substitution->arguments),
-            index = g_ascii_strtoull(which, NULL, 10);
-    if (*which == 'c') {
-        g_string_append_printf(result, "%" G_GUINT64_FORMAT, count);
-    } else if (index < count) {
-        g_string_append(result, substitution->arguments[index]);
-    } else {
-        substitution->lacks_one = true;
-    }
-    return false;
 }
 
 // Returns @line with the defined command's arguments; or NULL, after failing @outcomes.
@@ -108,13 +41,9 @@ static char *substitute(const Sequence *sequence, const GPtrArray *outcomes, con
     if (!sequence->arguments) {
         return g_strdup(line);
     }
-    g_autoptr(GRegex) regex = g_regex_new("\\$arg(c|\\d+)", G_REGEX_RAW, 0, NULL);
-    Substitution substitution = {sequence->arguments};
-    char *text =
-        g_regex_replace_eval(regex, line, -1, 0, 0, substitute_argument, &substitution, NULL);
-    if (substitution.lacks_one) {
+    char *text = rk_arguments_substitute(sequence->arguments, line);
+    if (!text) {
         rk_outcomes_fail(outcomes, rk_remark(RK_REMARK_MISSING_ARGUMENT, NULL));
-        g_clear_pointer(&text, g_free);
     }
     return text;
 }
@@ -285,22 +214,22 @@ static void run_lines(const Sequence *sequence, const GPtrArray *outcomes, char 
     inner.depth++;
     for (char **line = first; line < end; line++) {
         g_autoptr(GPtrArray) active = list_active(sequence, outcomes);
-        LineKind kind = classify(*line);
+        RkLineKind kind = rk_line_classify(*line);
         if (active->len == 0) {
             return;
         }
-        if (kind == LINE_COMMAND || kind == LINE_ELSE || kind == LINE_END ||
+        if (kind == RK_LINE_COMMAND || kind == RK_LINE_ELSE || kind == RK_LINE_END ||
             sequence->depth > MAX_DEPTH) {
             run_command(sequence, active, *line);
             continue;
         }
-        char **alternative = NULL, **last = find_end(line, &alternative);
-        if (kind == LINE_IF) {
+        char **alternative = NULL, **last = rk_block_find_end(line, &alternative);
+        if (kind == RK_LINE_IF) {
             g_autoptr(GPtrArray) others = g_ptr_array_new(),
                                  holding = test(sequence, active, *line, others);
             run_lines(&inner, holding, line + 1, alternative ? alternative : last);
             run_lines(&inner, others, alternative ? alternative + 1 : last, last);
-        } else if (kind == LINE_WHILE) {
+        } else if (kind == RK_LINE_WHILE) {
             run_loop(&inner, active, line, last);
         } else {
             pass_block(sequence, active, line, last);
@@ -318,21 +247,6 @@ static char **split_lines(const char *text)
         g_strchomp(*line);
     }
     return lines;
-}
-
-// As in gdb, quotes keep words together, and stay.
-static char **split_arguments(const char *text)
-{
-    g_autoptr(GRegex) regex = g_regex_new(
-        "(?:[^\\s'\"\\\\]|\\\\.|'[^']*'?|\"(?:\\\\.|[^\"\\\\])*\"?)+", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
-        g_autofree char *word = g_match_info_fetch(match, 0);
-        g_strv_builder_add(arguments, word);
-    }
-    return g_strv_builder_end(arguments);
 }
 
 // Returns the body of the command that the first @length bytes of @line call, or NULL unless that
@@ -364,7 +278,7 @@ static void read_definition(Sequence *sequence, RkInferior *inferior, const char
         g_autofree char *candidate = ask_body(inferior, line, end - line);
         if (g_strcmp0(candidate, body) == 0) {
             sequence->lines = split_lines(body);
-            sequence->arguments = split_arguments(end);
+            sequence->arguments = rk_arguments_split(end);
         }
     }
 }
