@@ -12,7 +12,7 @@ static const RkEnum states =
     RK_ENUM(BreakpointState, "pending", "awaits-python", "placed", "in-kernel", "refused");
 
 static const RkEnum unsupported_reasons =
-    RK_ENUM(UnsupportedReason, "python-dprintf", "python-no-hook", "python-catch", "python-full",
+    RK_ENUM(UnsupportedReason, "python-no-hook", "python-catch", "python-full",
             "float-traps");
 
 static const RkEnum never_hit_reasons =

@@ -136,7 +136,6 @@ static inline bool rk_breakpoint_status_has_advice(const RkBreakpointStatus *sta
 }
 
 typedef enum {
-    RK_UNSUPPORTED_PYTHON_DPRINTF,
     RK_UNSUPPORTED_PYTHON_NO_HOOK,
     RK_UNSUPPORTED_PYTHON_CATCH, /* The same, for `catch exception`. */
     RK_UNSUPPORTED_PYTHON_FULL,  /* The hook has no room for more breakpoints. */

@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/protocol/answer_facts.h"
 #include "front_end/commands/gdb_commands.h"
-#include "front_end/commands/saved_breakpoints.h"
+#include "front_end/commands/saved_session.h"
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
@@ -418,7 +418,7 @@ const RkDebugCommand rk_breakpoint_commands[] = {
     {"delete", "d del", "[NUMBER...]", "Remove breakpoints; after SET::, from those ranks only",
      run_switch},
     {"clear", "cl", "[LOCATION]", "Remove the breakpoints at a place", run_clear},
-    {"save", "", "breakpoints FILE | tracepoints FILE",
-     "Write them to a file that `source` and -x read", rk_run_save, RK_NEEDS_ARGUMENTS},
+    {"save", "", "session FILE | breakpoints FILE | tracepoints FILE",
+     "Write the whole session, or only those, to a file that `source` and -x read", rk_run_save, RK_NEEDS_ARGUMENTS},
     {NULL},
 };

@@ -31,6 +31,9 @@ static bool run_set(const RkInvocation *call, GError **error)
     if (g_str_equal(word, "timeout")) {
         return rk_duration_parse(rest, &call->session->options.timeout_us, error);
     }
+    if (g_str_equal(word, "trace-commands")) {
+        return rk_logging_set_tracing(call, rest, error);
+    }
     if (g_str_equal(word, "error")) {
         return rk_set_tolerance(call, rest, error);
     }

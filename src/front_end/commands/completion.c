@@ -6,17 +6,68 @@
 #include "front_end/commands/command_list.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/sets.h"
+#include "front_end/commands/rank_variables.h"
+#include "front_end/session/script_state.h"
+#include "node/doctor/paths.h"
 
 #include <string.h>
 
-static void add_names(const RkSession *session, const char *word, GPtrArray *words)
+// What the compiler, the linker and the C runtime add to a program's symbols. In C++, gdb spells
+// some out, as in "vtable for Grid".
+#define ARTEFACT \
+    "@|^_Z[A-Z]|\\.(cold|part|isra|constprop|lto_priv|localalias|_omp_fn|\\d)|\\[clone |" \
+    "^(_start|_init|_fini|_end|_edata|_etext|etext|data_start|_DYNAMIC|_GLOBAL_\\w+|" \
+    "_IO_stdin_used|_dl_relocate_static_pie|frame_dummy|(de)?register_tm_clones|MAIN__|" \
+    "DW\\.ref\\..*|__\\w+_MOD_\\w+|__(\\w+_(start|end|array_entry)|\\w+__|GI_\\w+|GNU_\\w+|abi_tag|" \
+    "dso_handle|do_global_\\w+|libc_csu_\\w+|static_initialization_\\w+.*))$|" \
+    "^((construction )?vtable|VTT|typeinfo( name)?|guard variable|TLS \\w+ function) for |" \
+    "^((non-)?virtual|covariant return) thunk to |^\\$_rankle_"
+
+static void add_word(GPtrArray *words, const char *prefix, const char *word)
+{
+    if (g_str_has_prefix(word, prefix) &&
+        !g_ptr_array_find_with_equal_func(words, word, g_str_equal, NULL)) {
+        g_ptr_array_add(words, g_strdup(word));
+    }
+}
+
+static void add_names(RkSession *session, const char *word, GPtrArray *words)
 {
     g_autoptr(GPtrArray) names = rk_selection_list_names(session->apps, session->sets);
     RK_FOREACH (const char, name, names) {
-        if (g_str_has_prefix(name, word)) {
-            g_ptr_array_add(words, g_strdup(name));
+        add_word(words, word, name);
+    }
+    add_word(words, word, "$rank");
+    g_autoptr(RkSelection) focus = rk_session_focus(session);
+    g_autoptr(GPtrArray) variables = rk_rank_variables_list(session, focus);
+    RK_FOREACH (const RkRankVariable, variable, variables) {
+        add_word(words, word, variable->name);
+    }
+}
+
+static bool is_in_fortran(const RkApp *app, const RkRankSet *rank)
+{
+    RK_FOREACH (const RkAnswer, state, app->states->items) {
+        if (rk_rank_set_intersects(state->ranks, rank)) {
+            return rk_path_is_fortran(rk_answer_facts(state).file);
         }
     }
+    return false;
+}
+
+// Tests whether gdb's completion @whole, one of @all, ends in a symbol that no source has. Its
+// last word begins at @start.
+static bool is_artefact(const GRegex *artefact, const char *whole, size_t start, char **all,
+                        bool is_fortran)
+{
+    const char *name = whole + start;
+    for (const char *typed = name; *typed && *typed != '@' && *typed != '.'; typed++) {
+        name = strchr("*&'[+-=,>!", *typed) && typed[1] == '_' ? typed + 1 : name;
+    }
+    // A Fortran procedure's symbol is its name with an underscore.
+    g_autofree char *stem = g_strndup(whole, strlen(whole) - 1);
+    return g_regex_match(artefact, name, 0, NULL) ||
+           (is_fortran && g_str_has_suffix(whole, "_") && g_strv_contains((const char **)all, stem));
 }
 
 // One rank's gdb knows the names of functions, files and variables.
@@ -30,16 +81,19 @@ static void add_gdbs_words(RkSession *session, const char *line, GPtrArray *word
     const RkAppRanks *part = &g_array_index(stopped, RkAppRanks, 0);
     g_autoptr(RkRankSet) one = rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    g_autofree char *command = g_strconcat("complete ", line, NULL);
+    g_autofree char *command = g_strconcat("with max-completions 2000 -- complete ", line, NULL);
     rk_app_ask(part->app, one, &rk_frame_command_request_schema, &(RkFrameCommandRequest){command},
                answers);
     const char *space = strrchr(line, ' ');
+    size_t start = space ? space + 1 - line : 0;
+    g_autoptr(GRegex) artefact = g_regex_new(ARTEFACT, G_REGEX_RAW, 0, NULL);
+    bool is_fortran = is_in_fortran(part->app, one);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkDebuggerText *output = rk_answer_as(answer, &rk_debugger_text_schema);
         g_auto(GStrv) lines = g_strsplit(output && !answer->error ? output->text : "", "\n", -1);
         for (char **whole = lines; *whole; whole++) {
-            if (g_str_has_prefix(*whole, line) && !strstr(*whole, "***")) {
-                g_ptr_array_add(words, rk_text_printable(*whole + (space ? space + 1 - line : 0)));
+            if (g_str_has_prefix(*whole, line) && !strstr(*whole, "***") && !is_artefact(artefact, *whole, start, lines, is_fortran)) {
+                g_ptr_array_add(words, rk_text_printable(*whole + start));
             }
         }
     }
@@ -49,7 +103,18 @@ GPtrArray *rk_session_complete(RkSession *session, const char *line)
 {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     const char *space = strrchr(line, ' '), *word = space ? space + 1 : line;
-    if (!space || g_str_has_prefix(line, "help ")) {
+    bool wants_own = g_regex_match_simple("^(define|document|show user) \\S*$", line, G_REGEX_RAW, 0),
+         wants_command = !space || g_str_has_prefix(line, "help ");
+    RK_FOREACH (const RkUserCommand, command, session->script->commands) {
+        if (wants_own || wants_command) {
+            add_word(words, word, command->name);
+        }
+    }
+    if (space == line + strlen("save") && g_str_has_prefix(line, "save")) {
+        add_word(words, word, "session");
+        add_word(words, word, "breakpoints");
+        add_word(words, word, "tracepoints");
+    } else if (wants_command) {
         g_autoptr(GPtrArray) commands = rk_debug_commands_starting_with(word);
         RK_FOREACH (const RkDebugCommand, command, commands) {
             g_ptr_array_add(words, g_strdup(command->name));

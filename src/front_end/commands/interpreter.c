@@ -8,6 +8,7 @@
 #include "front_end/commands/language_commands.h"
 #include "node/gdb/command_table.h"
 #include "front_end/commands/completion.h"
+#include "front_end/session/transcript.h"
 
 #include <string.h>
 
@@ -86,6 +87,7 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
 static bool interpret(RkSession *session, const RkSelection *ranks, const char *line, char **body, bool is_batch,
                       RkReply *reply, GError **error)
 {
+    rk_transcript_add_command(session, line);
     // A copy, since the command may change the focus.
     g_autoptr(RkSelection) own =
         ranks ? rk_selection_copy(ranks) : rk_selection_new_whole(session->apps);

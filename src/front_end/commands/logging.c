@@ -68,7 +68,18 @@ void rk_logging_add_reply(RkSession *session, RkReply *reply)
     if (!transcript->file || transcript->is_configuring) {
         return;
     }
-    if (!rk_transcript_write(session, reply->answers, reply->is_report)) {
+    g_autoptr(RkAnswers) seen = rk_answers_new();
+    // A log that takes the place of the screen has room for all values.
+    bool is_summed_up = reply->summary && !transcript->redirects;
+    if (is_summed_up) {
+        rk_session_say(seen, NULL, false, "%s", reply->summary);
+    }
+    RK_FOREACH (const RkAnswer, answer, reply->answers->items) {
+        if (!is_summed_up || rk_reply_shows(reply, answer, true)) {
+            rk_answers_add(seen, answer);
+        }
+    }
+    if (!rk_transcript_write(session, seen, reply->is_report)) {
         rk_transcript_close(transcript);
         rk_session_say(reply->answers, NULL, true, "the log %s cannot be written, and is off now",
                        transcript->name);
@@ -83,4 +94,13 @@ void rk_logging_add_reply(RkSession *session, RkReply *reply)
             }
         }
     }
+}
+
+bool rk_logging_set_tracing(const RkInvocation *call, const char *value, GError **error)
+{
+    if (*value && !rk_text_matches(value, ON " " OFF)) {
+        return rk_fail(error, RK_ERROR_USAGE, "write: set trace-commands on, or off");
+    }
+    call->session->transcript->has_commands = !rk_text_matches(value, OFF);
+    return true;
 }

@@ -58,10 +58,13 @@ bool rk_run_display(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
     RkSession *session = call->session;
     if (*call->arguments) {
-        RkDisplay display = {++session->last_display, g_strdup(call->arguments),
+        const char *rest;
+        g_autofree char *option = rk_take_word(call->arguments, &rest);
+        bool is_deferred = *rest && g_str_equal(option, "-defer");
+        RkDisplay display = {++session->last_display, g_strdup(is_deferred ? rest : call->arguments),
                              call->is_everywhere ? NULL : rk_selection_copy(call->ranks)};
         g_ptr_array_add(session->displays, g_memdup2(&display, sizeof display));
-        return rk_run_print(call, error);
+        return is_deferred || rk_run_print(call, error);
     }
     RK_FOREACH (const RkDisplay, display, session->displays) {
         rk_session_say(call->reply->answers, display->ranks, false, "%u: %s", display->number,

@@ -1,14 +1,9 @@
 #include "front_end/commands/saved_breakpoints.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/block_lines.h"
 #include "front_end/render/breakpoint_text.h"
 #include "front_end/session/job_breakpoints.h"
-#include "node/gdb/command_table.h"
-#include "node/gdb/rank_file.h"
-
-#include <string.h>
 
 // Returns the ranks to write before "::", or NULL if there are none. They are always written, since
 // the focus may be any when the file is read. A rank that has used a temporary breakpoint up, or
@@ -78,51 +73,24 @@ static bool append_breakpoint(RkSession *session, const RkBreakpoint *breakpoint
     g_string_append_printf(text, "%s %s::%s\n", rk_breakpoint_command_name(&breakpoint->spec),
                            scope, arguments);
     append_ignore_counts(session, counts, text);
+    if (breakpoint->commands) {
+        g_string_append(text, "commands $bpnum\n");
+        rk_block_lines_format(breakpoint->commands, 2, text);
+        g_string_append(text, "end\n");
+    }
     if (breakpoint->is_disabled) {
         g_string_append(text, "disable $bpnum\n");
     }
     return true;
 }
 
-static bool save(const RkInvocation *call, bool takes_only_traces, const char *name, GError **error)
+unsigned rk_breakpoints_format(RkSession *session, bool takes_only_traces, GString *text)
 {
-    RkSession *session = call->session;
-    g_autoptr(GString) text =
-        g_string_new("# Breakpoints for `source` at Rankle's prompt, or for `rankle debug -x`.\n");
     unsigned count = 0;
     RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
         if (!takes_only_traces || rk_breakpoint_kind_is_tracepoint(breakpoint->spec.kind)) {
             count += append_breakpoint(session, breakpoint, text);
         }
     }
-    if (count == 0) {
-        return rk_fail(error, RK_ERROR_USAGE, "there is no %s to save",
-                       takes_only_traces ? "tracepoint" : "breakpoint");
-    }
-    g_autofree char *path = rk_rank_file_resolve(name, session->folder);
-    if (!g_file_set_contents_full(path, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_NONE,
-                                  0666, error)) {
-        return false;
-    }
-    RkBreakpointNotice notice = {takes_only_traces ? RK_BREAKPOINT_NOTICE_SAVED_TRACEPOINTS
-                                                   : RK_BREAKPOINT_NOTICE_SAVED,
-                                 .count = count, .detail = (char *)name};
-    rk_selection_reply(NULL, &rk_breakpoint_notice_schema, &notice, call->reply->answers);
-    return true;
-}
-
-bool rk_run_save(const RkInvocation *call, GError **error)
-{
-    g_autofree char *line = g_strconcat("save ", call->arguments, NULL);
-    if (rk_gdb_command_parse(line).kind == RK_GDB_ONCE) {
-        return rk_pass_to_gdb(call, line, error);
-    }
-    RkGdbCommand file = {RK_GDB_WRITES_IMAGE};
-    g_autofree char *what = rk_take_word(call->arguments, &file.arguments),
-                    *name = rk_rank_file_take_name(&file, &(const char *){NULL});
-    bool takes_only_traces = g_str_has_prefix("tracepoints", what);
-    if (!*name || !(takes_only_traces || g_str_has_prefix("breakpoints", what))) {
-        return rk_fail(error, RK_ERROR_USAGE, "write: save breakpoints FILE");
-    }
-    return save(call, takes_only_traces, name, error);
+    return count;
 }

@@ -1,7 +1,7 @@
-/* saved_breakpoints.h: the job's breakpoints as a file of Rankle's commands. */
+/* saved_breakpoints.h: the job's breakpoints as Rankle's commands. */
 #pragma once
 
-#include "front_end/commands/invocation.h"
+#include "front_end/session/session.h"
 
-/** Serves `save`. */
-bool rk_run_save(const RkInvocation *call, GError **error);
+/** Appends the commands that set the breakpoints again to @text. Returns how many there are. */
+unsigned rk_breakpoints_format(RkSession *session, bool takes_only_traces, GString *text);

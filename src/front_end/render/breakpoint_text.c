@@ -108,9 +108,6 @@ static void describe_unsupported(const void *body, GString *text)
 {
     const RkBreakpointUnsupported *unsupported = body;
     switch (unsupported->reason) {
-    case RK_UNSUPPORTED_PYTHON_DPRINTF:
-        g_string_append(text, "Python has no printf; use `trace`.");
-        break;
     case RK_UNSUPPORTED_PYTHON_NO_HOOK:
         g_string_append_printf(text, "It cannot stop at Python lines, since %s.",
                                rk_python_obstacle_describe(unsupported->obstacle));

@@ -86,7 +86,7 @@ static const char *find_format(RkRemarkKind kind)
     case RK_REMARK_NOT_IN_HISTORY:
         return "There is no $%s in this rank's history; `show values` lists it.";
     case RK_REMARK_PYTHON_IN_HISTORY:
-        return "$%s was a Python value, and is not kept; write its expression again.";
+        return "$%s was a Python value, and cannot be used here; write its expression again.";
     case RK_REMARK_NO_MEMORY_POSITION:
         return "No memory of this rank has been shown yet; give an address.";
     case RK_REMARK_MISSING_ARGUMENT:

@@ -5,6 +5,7 @@
 #include "front_end/session/app_states.h"
 #include "front_end/watch/control_socket.h"
 #include "front_end/watch/other_hosts.h"
+#include "front_end/session/transcript.h"
 
 #include <sys/wait.h>
 
@@ -15,6 +16,7 @@ void rk_app_show_output(RkApp *app, bool is_last)
         const RkSessionOptions *options = &app->session->options;
         g_autofree char *text = rk_job_output_to_text(output);
         options->show_output(app, text, options->data);
+        rk_transcript_add_output(app->session, app, text);
         rk_job_io_acknowledge(&app->io);
         rk_condition_notify(&app->session->changed);
     }

@@ -94,9 +94,9 @@ void rk_session_free(RkSession *session)
     }
     rk_comparison_state_free(session->comparing);
     rk_script_state_free(session->script);
-    rk_transcript_free(session->transcript);
     g_free(session->folder);
     g_ptr_array_unref(session->apps);
+    rk_transcript_free(session->transcript);
     g_hash_table_unref(session->sets);
     g_clear_pointer(&session->focus, g_array_unref);
     g_ptr_array_unref(session->breakpoints);

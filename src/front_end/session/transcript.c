@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "front_end/render/answer_lines.h"
+#include "common/base/text.h"
 
 RkTranscript *rk_transcript_new(void)
 {
@@ -54,4 +55,24 @@ void rk_transcript_add_events(RkSession *session, const RkAnswers *events)
     if (session->transcript->file && !session->transcript->is_in_command) {
         rk_transcript_write(session, events, false);
     }
+}
+
+void rk_transcript_add_command(RkSession *session, const char *line)
+{
+    if (session->transcript->file && session->transcript->has_commands) {
+        (void)fprintf(session->transcript->file, "+%s\n", line);
+    }
+}
+
+void rk_transcript_add_output(RkSession *session, const RkApp *app, const char *text)
+{
+    FILE *file = session->transcript->file;
+    if (!file) {
+        return;
+    }
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
+    for (char **line = lines; *line; line++) {
+        (void)fprintf(file, "<%s> %s\n", app->name, *line);
+    }
+    (void)fflush(file);
 }

@@ -11,6 +11,7 @@ struct RkTranscript {
     FILE *file; /* NULL while logging is off. */
     bool overwrites;
     bool redirects;      /* The log takes the place of the screen. */
+    bool has_commands; /* Each command is logged before its answers. */
     bool is_in_command;  /* Events are then logged with the command's reply. */
     bool is_configuring; /* That command is `set logging`, whose reply is not logged. */
 };
@@ -29,3 +30,9 @@ bool rk_transcript_write(const RkSession *session, const RkAnswers *answers, boo
 
 /** Logs @events if they have come between two commands. */
 void rk_transcript_add_events(RkSession *session, const RkAnswers *events);
+
+/** Logs the command @line, if the user has asked for that. */
+void rk_transcript_add_command(RkSession *session, const char *line);
+
+/** Logs lines of the output of @app. */
+void rk_transcript_add_output(RkSession *session, const RkApp *app, const char *text);

@@ -50,13 +50,20 @@ struct RkCommandOps {
     /** Reads from the @output of a command why it lacks a value. */
     RkMissingValue (*find_missing_value)(const char *output);
 
-    /** Tests whether @text names a variable, register or earlier value of the debugger's, other
-     * than $rank. */
-    bool (*names_own_variable)(const char *text);
+    /** Tests whether $@name is the user's variable or an earlier value, and no register, say. */
+    bool (*is_own_variable)(RkInferior *inferior, const char *name);
 
-    /** Returns the Python expression @text with the number @rank in place of $rank. */
-    char *(*expand_rank)(const char *text, uint32_t rank);
+    /** Returns a text that changes whenever one of those in @text does; "" if it has none. */
+    char *(*describe_variables)(RkInferior *inferior, const char *text);
 
-    /** Gives the next number of the rank's history to a value that only Python has. */
-    void (*count_python_value)(const RkInferior *inferior);
+    /** Tests whether the expression @text is the debugger's even in a Python frame, since it has a
+     * register or a value that Python cannot take, or uses variables in C's syntax. */
+    bool (*needs_debugger)(RkInferior *inferior, const char *text);
+
+    /** Returns the Python expression @text with values in place of $rank, $NAME, $1 and so on. */
+    char *(*expand_for_python)(RkInferior *inferior, const char *text);
+
+    /** Makes the value of the Python @expression the variable @name, or with NULL the next in the
+     * history. @expression is NULL for a value that cannot be had again. */
+    void (*keep_python_value)(RkInferior *inferior, const char *name, const char *expression);
 };

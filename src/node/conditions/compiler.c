@@ -6,6 +6,7 @@
 #include "node/conditions/names.h"
 #include "node/conditions/omp_region.h"
 #include "node/conditions/operators.h"
+#include "node/conditions/user_variables.h"
 
 #include <string.h>
 
@@ -161,6 +162,13 @@ static RkTerm parse_name(Parser *parser, const char *name)
     RkSite *site = parser->site;
     if (g_str_equal(name, "$rank")) {
         return rk_term_integer(site, site->rank, sizeof(int), true);
+    }
+    if (*name == '$') {
+        // Its case matters, in Fortran too.
+        g_autofree char *written = g_strndup(parser->at - strlen(name), strlen(name));
+        if (!sees(parser, "(")) {
+            return rk_user_variable_compile(site, written);
+        }
     }
     if (!site->is_fortran && g_str_equal(name, "sizeof")) {
         RkTerm type;

@@ -12,6 +12,7 @@
 #include "node/control/rank_call.h"
 #include "node/control/run_control.h"
 #include "node/control/step_guard.h"
+#include "node/control/used_variables.h"
 
 static const RkCommandOps *find_ops(const GPtrArray *inferiors)
 {
@@ -88,12 +89,6 @@ static void serve_variables(const RkRankCall *call)
     rk_contents_forget(call->inferiors);
     g_autoptr(GPtrArray) native =
         rk_python_serve_variables(call->inferiors, request, call->answers);
-    RK_FOREACH (RkInferior, inferior, call->inferiors) {
-        if (enters_history && rk_frame_is_python(&inferior->place) &&
-            !g_ptr_array_find(native, inferior, NULL)) {
-            inferior->backend->command->count_python_value(inferior);
-        }
-    }
     if (native->len > 0) {
         g_autofree char *line = find_ops(native)->format_variable_request(request);
         run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history},
@@ -109,21 +104,26 @@ static void pass_through(const RkRankCall *call)
             rk_step_guard_expect_anything(inferior);
         }
         // A setting such as the radix may change how an expression is read or printed.
-        if (g_str_has_prefix(request->line, "set ")) {
+        if (g_str_has_prefix(request->line, "set ") && !g_str_has_prefix(request->line, "set $")) {
             rk_patch_set_clear(inferior);
         }
     }
     rk_contents_forget(call->inferiors);
-    g_autoptr(GPtrArray) others = rk_gpu_run_command(call->inferiors, request->line, call->answers);
-    if (others->len == 0) {
-        return;
-    }
+    g_autoptr(GPtrArray) native = rk_python_run_command(call->inferiors, request->line, call->answers),
+                         others = rk_gpu_run_command(native, request->line, call->answers);
+    if (others->len > 0) {
     run_in_debugger(others, request->line,
                     (RkCommandContext){.needs_stack = true,
                                        .is_for_all = request->is_for_all,
                                        .folder = request->folder,
                                        .file_mark = request->file_mark},
                     find_ops(others)->foresee_output(request->line), call->answers);
+    }
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        if (inferior->state == RK_RUNNING) {
+            rk_used_variables_check(inferior);
+        }
+    }
 }
 
 const RkRankHandler rk_command_handlers[] = {

@@ -9,6 +9,7 @@
 #include "node/control/breakpoint_locations.h"
 #include "node/control/user_libraries.h"
 #include "node/recovery/library.h"
+#include "node/backend/command_ops.h"
 
 #include <string.h>
 
@@ -44,6 +45,16 @@ static char *ask(void *data, const char *expression)
     return result.text;
 }
 
+// A condition or a traced expression may assign to a variable at any hit. Otherwise only commands
+// do, and used_variables.h sees to those.
+static bool is_constant(void *data, const char *name)
+{
+    RkInferior *inferior = ((const RkFilterDraft *)data)->inferior;
+    g_autofree char *all = rk_rank_breakpoints_join_expressions(inferior);
+    return !g_regex_match_simple("\\+\\+|--|(?<![=!<>])=(?!=)|<<=|>>=", all, G_REGEX_RAW, 0) &&
+           inferior->backend->command->is_own_variable(inferior, name + 1);
+}
+
 static RkLoadedBinary load(const RkInferior *inferior, const RkLibrary *library)
 {
     RkLoadedBinary loaded = {rk_binary_cache_open(inferior->pool->binary_cache,
@@ -65,7 +76,7 @@ static bool open_site(RkFilterDraft *draft)
                            inferior->rank,
                            draft->function_name,
                            draft->thread ? ask : NULL,
-                           draft};
+                           draft, is_constant};
     return code.binary && rk_site_init(&draft->site);
 }
 

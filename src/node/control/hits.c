@@ -347,7 +347,11 @@ static void log_python_trace(RkInferior *inferior, const RkRankBreakpoint *break
                              const json_t *record)
 {
     RkTraceHit hit = {breakpoint->spec.number, breakpoint->n_hits};
-    for (size_t at = 0; at + RECORD_ERROR < json_array_size(record); at += FIELDS_PER_EXPRESSION) {
+    if (breakpoint->spec.kind == RK_BREAKPOINT_DPRINTF) {
+        const char *error = rk_python_field(record, RECORD_ERROR);
+        hit.output = g_strdup(*error ? error : rk_python_field(record, RECORD_VALUE));
+    }
+    for (size_t at = 0; !hit.output && at + RECORD_ERROR < json_array_size(record); at += FIELDS_PER_EXPRESSION) {
         RkTracedValue *traced =
             add_traced_value(&hit, rk_python_field(record, at + RECORD_EXPRESSION));
         const char *error = rk_python_field(record, at + RECORD_ERROR);

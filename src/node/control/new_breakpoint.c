@@ -22,10 +22,6 @@ static void report_state(const RkInferior *inferior, const RkBreakpointSpec *spe
 static bool give_to_python(RkInferior *inferior, const RkBreakpointSpec *spec,
                            RkBreakpointUnsupported *unsupported)
 {
-    if (spec->kind == RK_BREAKPOINT_DPRINTF) {
-        unsupported->reason = RK_UNSUPPORTED_PYTHON_DPRINTF;
-        return false;
-    }
     unsupported->obstacle = rk_python_entry_request(inferior);
     if (unsupported->obstacle != RK_PYTHON_OBSTACLE_NONE) {
         unsupported->reason = spec->kind == RK_BREAKPOINT_CATCH ? RK_UNSUPPORTED_PYTHON_CATCH

@@ -4,6 +4,13 @@
 #include "common/protocol/command_messages.h"
 #include "node/backend/content_shape.h"
 #include "node/backend/contents.h"
+#include "node/backend/command_ops.h"
+
+#include <string.h>
+
+enum {
+    MAX_LITERAL_BYTES = 2000,
+};
 
 // The fields of the record "item"; see rank/preload/python_helper.py.
 enum {
@@ -91,6 +98,11 @@ void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkA
     const char *contents = rk_python_field(rk_python_find_record(report, "contents"), 1);
     RkDebuggerText text = {
         (char *)rk_python_field(error ? error : rk_python_find_record(report, "value"), 1)};
+    const json_t *kept = rk_python_find_record(report, "kept");
+    if (kept) {
+        const char *name = rk_python_field(kept, 1);
+        inferior->backend->command->keep_python_value(inferior, *name ? name : NULL, rk_python_field(kept, 2));
+    }
     if (error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema, &text);
     } else if (shape) {
@@ -108,4 +120,11 @@ void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkA
     } else if (*text.text) {
         rk_inferior_reply(inferior, answers, &rk_debugger_text_schema, &text);
     }
+}
+
+bool rk_python_is_literal(const char *text)
+{
+    return strlen(text) < MAX_LITERAL_BYTES &&
+           g_regex_match_simple("^(?:\\d++(?:\\.\\d++)?(?:e[-+]\\d++)?|[-,() \\[\\]]|True|False|None|"
+                                "'(?:\\\\.|[^'\\\\])*+')++$", text, G_REGEX_RAW, 0);
 }

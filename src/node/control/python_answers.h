@@ -10,3 +10,6 @@ void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkA
 /** Adds the @list that answers @question, or says that there are no variables. */
 void rk_python_reply_with_values(const RkInferior *inferior, const RkValueList *list,
                                  RkPythonQuestionKind question, RkAnswers *answers);
+
+/** Tests whether the printed value @text is also a short expression that gives that value. */
+bool rk_python_is_literal(const char *text);

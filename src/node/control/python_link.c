@@ -13,7 +13,7 @@ enum {
 };
 
 const RkEnum rk_python_question_kinds =
-    RK_ENUM(PythonQuestionKind, "sync", "output", "set", "locals", "args", "evaluate", "children",
+    RK_ENUM(PythonQuestionKind, "sync", "output", "keep", "printf", "set", "locals", "args", "evaluate", "children",
             "variables", "shape");
 
 // After an exec that gdb has yet to report, something else may be at a hook's address.

@@ -34,14 +34,14 @@ bool rk_breakpoint_is_in_python(const RkBreakpointSpec *spec)
     return parts != NULL;
 }
 
-static void append_expression(GString *orders, const RkInferior *inferior, const char *expression)
+// The helper takes an expression that begins with RK_PYTHON_STEP for the arguments of printf.
+static void append_expression(GString *orders, RkInferior *inferior, const char *expression, bool is_printf)
 {
-    g_autofree char *expanded = inferior->backend->command->expand_rank(expression, inferior->rank);
-    g_string_append_printf(orders, RK_PYTHON_FIELD "%s", expanded);
+    g_autofree char *expanded = inferior->backend->command->expand_for_python(inferior, expression);
+    g_string_append_printf(orders, RK_PYTHON_FIELD "%s%s", is_printf ? RK_PYTHON_STEP : "", expanded);
 }
 
-static void append_order(GString *orders, const RkInferior *inferior,
-                         const RkRankBreakpoint *breakpoint)
+static void append_order(GString *orders, RkInferior *inferior, const RkRankBreakpoint *breakpoint)
 {
     const RkBreakpointSpec *spec = &breakpoint->spec;
     g_auto(GStrv) parts = split_spec(spec);
@@ -51,9 +51,9 @@ static void append_order(GString *orders, const RkInferior *inferior,
     g_autofree char *fields = g_strjoin(RK_PYTHON_FIELD, parts[0], parts[1],
                                         breakpoint->is_disabled ? "off" : "on", NULL);
     g_string_append_printf(orders, "%u" RK_PYTHON_FIELD "%s", spec->number, fields);
-    append_expression(orders, inferior, spec->condition ? spec->condition : "");
+    append_expression(orders, inferior, spec->condition ? spec->condition : "", false);
     for (size_t i = 0; spec->expressions && spec->expressions[i]; i++) {
-        append_expression(orders, inferior, spec->expressions[i]);
+        append_expression(orders, inferior, spec->expressions[i], spec->kind == RK_BREAKPOINT_DPRINTF);
     }
     g_string_append(orders, RK_PYTHON_RECORD);
 }

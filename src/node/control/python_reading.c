@@ -14,6 +14,7 @@
 #include "node/python_memory/variables.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // The same as in rank/preload/python_helper.py.
 enum {
@@ -151,6 +152,8 @@ static void read_answer(const Answering *answering, RkPythonQuestionKind questio
     } else if (question == RK_PYTHON_ASK_VARIABLES) {
         add_variables(answering, true);
         add_variables(answering, false);
+    } else if (question == RK_PYTHON_ASK_PRINTF) {
+        rk_reading_need(reading, RK_PYTHON_NEED_CODE, "printf");
     } else {
         rk_reading_need(reading, RK_PYTHON_NEED_ASSIGNMENT, NULL);
     }
@@ -167,6 +170,16 @@ static void reply_with_value(const RkInferior *inferior, const RkValue *value, R
     }
 }
 
+// Without the helper, only a value that can be written out is kept.
+static void keep_value(RkInferior *inferior, const char *name, const RkValue *value, RkAnswers *answers)
+{
+    inferior->backend->command->keep_python_value(inferior, *name ? name : NULL,
+        !value->content && rk_python_is_literal(value->text) ? value->text : NULL);
+    if (!*name) {
+        reply_with_value(inferior, value, answers);
+    }
+}
+
 void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack,
                                  RkPythonQuestion question, const RkPythonProblem *problem,
                                  RkAnswers *answers)
@@ -175,8 +188,12 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
     g_auto(RkHeapReading) reading = rk_reading_begin(stack->python ? stack->python->heap : NULL);
     g_auto(RkValueList) list = {0};
     g_autoptr(RkShape) shape = NULL;
-    g_autofree char *argument =
-        inferior->backend->command->expand_rank(question.argument, inferior->rank);
+    g_autofree char *name = NULL;
+    if (question.kind == RK_PYTHON_ASK_KEEP) {
+        name = g_strndup(question.argument, strcspn(question.argument, RK_PYTHON_STEP));
+        question = (RkPythonQuestion){RK_PYTHON_ASK_OUTPUT, question.argument + strlen(name) + 1};
+    }
+    g_autofree char *argument = inferior->backend->command->expand_for_python(inferior, question.argument);
     read_answer(
         &(Answering){inferior, &reading, frame ? frame->python : NULL, &list.values, &shape},
         question.kind, argument);
@@ -190,6 +207,8 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
         rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, &refusal);
     } else if (shape) {
         rk_inferior_reply(inferior, answers, &rk_shape_schema, shape);
+    } else if (name) {
+        keep_value(inferior, name, list.values->pdata[0], answers);
     } else if (question.kind == RK_PYTHON_ASK_OUTPUT) {
         reply_with_value(inferior, list.values->pdata[0], answers);
     } else {

@@ -40,11 +40,10 @@ static void refuse(const RkInferior *inferior, RkPythonProblemKind kind, RkAnswe
     rk_inferior_refuse(inferior, answers, &rk_python_problem_schema, &(RkPythonProblem){kind});
 }
 
-// Leaves the request for the selected thread, with the rank's number in place of $rank.
+// Leaves the request for the selected thread, with values in place of $rank and the like.
 static bool send_request(RkInferior *inferior, RkPythonQuestion question)
 {
-    g_autofree char *own =
-        inferior->backend->command->expand_rank(question.argument, inferior->rank);
+    g_autofree char *own = inferior->backend->command->expand_for_python(inferior, question.argument);
     return rk_python_request(inferior, inferior->thread,
                              (RkPythonRequest){rk_python_question_kinds.values[question.kind], own,
                                                MAX(inferior->python_level, 0)});
@@ -187,8 +186,7 @@ static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonQuest
     g_autoptr(GPtrArray) held = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
         if (!rk_frame_is_python(&inferior->place) ||
-            (inferior->backend->command->names_own_variable(expression) &&
-             !strstr(expression, "$_exception"))) {
+            inferior->backend->command->needs_debugger(inferior, expression)) {
             g_ptr_array_add(others, inferior);
         } else if (rk_python_is_held(inferior)) {
             g_ptr_array_add(held, inferior);
@@ -200,19 +198,59 @@ static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonQuest
     return others;
 }
 
+// Serves "$NAME = EXPRESSION", also with an operator before the "=". Returns NULL for other @text.
+static GPtrArray *assign_variable(const GPtrArray *inferiors, const char *text, RkAnswers *answers)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("^\\s*\\$([A-Za-z_]\\w*)\\s*([-+*/%]?)=(?!=)(.+)", text, 0, 0);
+    if (g_strv_length(parts) < 4) {
+        return NULL;
+    }
+    g_autofree char *value = *parts[2] ? g_strdup_printf("$%s %s (%s)", parts[1], parts[2], parts[3])
+                                       : g_strdup(parts[3]),
+                    *argument = g_strconcat(parts[1], RK_PYTHON_STEP, value, NULL);
+    return ask_in_python_frames(inferiors, (RkPythonQuestion){RK_PYTHON_ASK_KEEP, argument}, value, answers);
+}
+
+GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *line, RkAnswers *answers)
+{
+    // gdb can format its own variables, also where no Python can run.
+    bool has_names = g_regex_match_simple("^printf\\s*\"(\\\\.|[^\"\\\\])*\".*(?<![$\\w])[A-Za-z_]", line, 0, 0);
+    g_autoptr(GPtrArray) asked = g_ptr_array_new();
+    GPtrArray *others = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        bool is_asked = inferior->state == RK_STOPPED &&
+                        (has_names || *line != 'p' || rk_python_is_held(inferior));
+        g_ptr_array_add(is_asked ? asked : others, inferior);
+    }
+    GPtrArray *native = NULL;
+    if (g_str_has_prefix(line, "set ")) {
+        native = assign_variable(asked, line + strlen("set "), answers);
+    } else if (g_regex_match_simple("^printf[\\s\"]", line, 0, 0)) {
+        const char *arguments = line + strlen("printf");
+        native = ask_in_python_frames(asked, (RkPythonQuestion){RK_PYTHON_ASK_PRINTF, arguments},
+                                      arguments, answers);
+    }
+    g_ptr_array_extend_and_steal(others, native ? native : g_steal_pointer(&asked));
+    return others;
+}
+
 GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariableRequest *request,
                                      RkAnswers *answers)
 {
     static const RkPythonQuestionKind kinds[] = {
         [RK_VARIABLE_EVALUATE] = RK_PYTHON_ASK_OUTPUT,
-        [RK_VARIABLE_PRINT] = RK_PYTHON_ASK_OUTPUT,
+        [RK_VARIABLE_PRINT] = RK_PYTHON_ASK_KEEP,
         [RK_VARIABLE_ASSIGN] = RK_PYTHON_ASK_SET,
         [RK_VARIABLE_LIST_LOCALS] = RK_PYTHON_ASK_LOCALS,
         [RK_VARIABLE_LIST_ARGUMENTS] = RK_PYTHON_ASK_ARGS,
         [RK_VARIABLE_TEST] = RK_PYTHON_ASK_OUTPUT,
     };
+    GPtrArray *others = request->action == RK_VARIABLE_ASSIGN ? assign_variable(inferiors, request->argument, answers) : NULL;
+    if (others) {
+        return others;
+    }
     g_autofree char *argument =
-        g_strdup_printf(request->action == RK_VARIABLE_TEST ? "not (%s)" : "%s", request->argument);
+        g_strdup_printf(request->action == RK_VARIABLE_TEST ? "not (%s)" : request->action == RK_VARIABLE_PRINT ? RK_PYTHON_STEP "%s" : "%s", request->argument);
     return ask_in_python_frames(inferiors,
                                 (RkPythonQuestion){kinds[request->action], argument},
                                 request->argument, answers);

@@ -22,3 +22,9 @@ GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesReque
 /** The same for an RkShapeRequest. */
 GPtrArray *rk_python_read_shapes(const GPtrArray *inferiors, const RkShapeRequest *request,
                                  RkAnswers *answers);
+
+/**
+ * Serves `printf` and `set $NAME = ...` in Python frames. Returns the rest of @inferiors, which are
+ * all if @line is another command.
+ */
+GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *line, RkAnswers *answers);

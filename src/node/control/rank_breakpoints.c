@@ -53,3 +53,16 @@ RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number
     }
     return NULL;
 }
+
+char *rk_rank_breakpoints_join_expressions(const RkInferior *inferior)
+{
+    GString *text = g_string_new(NULL);
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
+        const RkBreakpointSpec *spec = &breakpoint->spec;
+        g_string_append_printf(text, "%s\n", spec->condition ? spec->condition : "");
+        for (char **expression = spec->expressions; expression && *expression; expression++) {
+            g_string_append_printf(text, "%s\n", *expression);
+        }
+    }
+    return g_string_free(text, false);
+}

@@ -40,3 +40,6 @@ bool rk_rank_breakpoint_ignores_hit(RkRankBreakpoint *breakpoint);
 
 /** Returns the breakpoint with this @number in @inferior's rank, or NULL. */
 RkRankBreakpoint *rk_breakpoint_find(const RkInferior *inferior, uint32_t number);
+
+/** Returns the conditions and traced expressions of the rank's breakpoints, each on a line. */
+char *rk_rank_breakpoints_join_expressions(const RkInferior *inferior);

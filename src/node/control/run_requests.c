@@ -5,11 +5,15 @@
 #include "node/control/run_control.h"
 #include "node/control/stepping.h"
 #include "node/control/worker_group.h"
+#include "node/control/used_variables.h"
 
 #include <signal.h>
 
 static void resume(const RkRankCall *call)
 {
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        rk_used_variables_check(inferior);
+    }
     rk_run_control_resume(call->inferiors, call->body, call->answers);
 }
 

@@ -4,6 +4,7 @@
 #include "node/gdb/command_table.h"
 #include "node/gdb/convenience.h"
 #include "common/base/truth_values.h"
+#include "node/gdb/python_variables.h"
 
 #include <string.h>
 
@@ -47,9 +48,9 @@ static RkMissingValue find_missing_value(const char *output)
                : RK_MISSING_NOTHING;
 }
 
-static void count_python_value(const RkInferior *inferior)
+static bool is_own_variable(RkInferior *inferior, const char *name)
 {
-    rk_history_add(inferior, NULL);
+    return rk_history_find(inferior, name) || rk_convenience_is_own(inferior, name);
 }
 
 const RkCommandOps rk_gdb_command_ops = {
@@ -57,7 +58,9 @@ const RkCommandOps rk_gdb_command_ops = {
     .format_variable_request = format_variable_request,
     .foresee_output = foresee_output,
     .find_missing_value = find_missing_value,
-    .names_own_variable = rk_convenience_is_used,
-    .expand_rank = rk_convenience_expand_rank,
-    .count_python_value = count_python_value,
+    .is_own_variable = is_own_variable,
+    .describe_variables = rk_variables_describe,
+    .needs_debugger = rk_python_variables_need_gdb,
+    .expand_for_python = rk_python_variables_expand,
+    .keep_python_value = rk_python_variables_keep,
 };

@@ -85,15 +85,31 @@ static void define_rank_variable(RkInferior *inferior)
     }
 }
 
+static bool is_reference(const char *name)
+{
+    return !name[strspn(name, "$" G_CSET_DIGITS)];
+}
+
+bool rk_convenience_is_own(RkInferior *inferior, const char *name)
+{
+    return !is_reference(name) && !rk_text_matches(name, set_by_gdb) && is_users(inferior, name);
+}
+
+uint32_t rk_history_find(const RkInferior *inferior, const char *name)
+{
+    guint64 length = inferior->rank_process->user_state->history->len;
+    bool counts_back = *name == '$';
+    guint64 number = g_str_equal(name, "$") ? 1 : g_ascii_strtoull(name + counts_back, NULL, 10);
+    guint64 position = number && !counts_back ? number : length - MIN(number, length);
+    return is_reference(name) && position <= length ? position : 0;
+}
+
 // @reference is what follows the first "$" of $, $$, $$N or $N.
 static char *resolve_history(const RkInferior *inferior, const char *reference, RkOutcome *outcome)
 {
     const GArray *history = inferior->rank_process->user_state->history;
-    bool counts_back = *reference == '$';
-    guint64 number =
-        g_str_equal(reference, "$") ? 1 : g_ascii_strtoull(reference + counts_back, NULL, 10);
-    guint64 position = number && !counts_back ? number : history->len - MIN(number, history->len);
-    if (position < 1 || position > history->len) {
+    uint32_t position = rk_history_find(inferior, reference);
+    if (!position) {
         rk_outcome_fail(outcome, rk_remark(RK_REMARK_NOT_IN_HISTORY, reference));
     } else if (g_array_index(history, uint32_t, position - 1) == NOT_IN_GDB) {
         rk_outcome_fail(outcome, rk_remark(RK_REMARK_PYTHON_IN_HISTORY, reference));
@@ -136,7 +152,7 @@ static gboolean rewrite_token(const GMatchInfo *token, GString *result, gpointer
     if (g_strcmp0(name, "rank") == 0) {
         define_rank_variable(inferior);
     }
-    if (name && !name[strspn(name, "$" G_CSET_DIGITS)]) {
+    if (name && is_reference(name)) {
         replacement = resolve_history(inferior, name, rewriting->outcome);
     } else if (name && is_renamed(inferior) && is_users(inferior, name)) {
         replacement = format_storage(inferior, name);
@@ -157,31 +173,23 @@ char *rk_history_rewrite(RkInferior *inferior, const char *text, RkOutcome *outc
     return replace_tokens(text, rewrite_token, &(Rewriting){inferior, true, outcome});
 }
 
-static gboolean expand_token(const GMatchInfo *token, GString *result, gpointer rank)
+typedef struct {
+    char *(*replace)(const char *name, void *data);
+    void *data;
+} Replacing;
+
+static gboolean replace_token(const GMatchInfo *token, GString *result, gpointer data)
 {
-    g_autofree char *text = g_match_info_fetch(token, 0);
-    g_string_append(result, g_str_equal(text, "$rank") ? rank : text);
+    const Replacing *replacing = data;
+    g_autofree char *name = fetch_name(token),
+                    *text = name ? replacing->replace(name, replacing->data) : g_match_info_fetch(token, 0);
+    g_string_append(result, text);
     return false;
 }
 
-char *rk_convenience_expand_rank(const char *text, uint32_t rank)
+char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data), void *data)
 {
-    g_autofree char *number = g_strdup_printf("%u", rank);
-    return replace_tokens(text, expand_token, number);
-}
-
-static gboolean note_token(const GMatchInfo *token, GString *result G_GNUC_UNUSED, gpointer is_used)
-{
-    g_autofree char *name = fetch_name(token);
-    *(bool *)is_used |= name && !g_str_equal(name, "rank");
-    return false;
-}
-
-bool rk_convenience_is_used(const char *text)
-{
-    bool is_used = false;
-    g_free(replace_tokens(text, note_token, &is_used));
-    return is_used;
+    return replace_tokens(text, replace_token, &(Replacing){replace, data});
 }
 
 static void copy_variable(RkInferior *inferior, const char *name, bool stores)

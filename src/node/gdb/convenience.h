@@ -17,11 +17,17 @@ char *rk_convenience_rewrite(RkInferior *inferior, const char *text, RkOutcome *
 /** The same for $1, $2 and so on alone, in the arguments of a command that Rankle does not know. */
 char *rk_history_rewrite(RkInferior *inferior, const char *text, RkOutcome *outcome);
 
-/** Returns the Python expression @text with the number @rank in place of $rank. */
-char *rk_convenience_expand_rank(const char *text, uint32_t rank);
+/** Begins a regular expression that is to match only outside quotes. */
+#define RK_SKIP_QUOTED "(?:\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\.|[^'\\\\])*')(*SKIP)(*FAIL)|"
 
-/** Tests whether @text names a variable, register or value of gdb's, other than $rank. */
-bool rk_convenience_is_used(const char *text);
+/** Returns @text with what @replace gives for each name, which it is given without its "$". */
+char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data), void *data);
+
+/** Tests whether $@name is a variable that only the user's expressions change. May wait for gdb. */
+bool rk_convenience_is_own(RkInferior *inferior, const char *name);
+
+/** Returns the number in the history that $@name refers to, or 0 if it refers to none. */
+uint32_t rk_history_find(const RkInferior *inferior, const char *name);
 
 /**
  * Copies @inferior's values of the variables @names to those names in gdb, for a command that uses

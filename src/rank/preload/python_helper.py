@@ -11,6 +11,7 @@ python_debug.c calls serve() for the few trace events that may matter. Texts are
     placed   another: number, file, line, the line that was asked for (0 for a function)
     refused  another: number, RkDiagnosticKind, file, line or function, Python's error
     pending  another: number, names of similar files...
+    kept     another: a variable's name or "" for the history, an expression for its value
 """
 
 from __future__ import annotations
@@ -34,9 +35,11 @@ CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
 FILTER_BYTES = 4096
 COROUTINE = 0x80
 MAX_VALUE, MAX_CHILD_VALUE, MAX_LISTED_VALUE = 65536, 1000, 200
+MAX_KEPT, MAX_COPIED_ITEMS = 100, 100000
 MAX_CHILDREN = 200  # RK_MAX_LISTED_CHILDREN
 STEP = "\x1d"  # Parts an expression from the positions and names of a path.
-QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables", "shape")
+QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables", "shape",
+             "keep", "printf")
 BUILT_IN, ELEMENTWISE = ("any", "all", "sum"), ("isnan", "isinf", "isfinite", "fabs")
 ARRAY_FUNCTIONS = (*BUILT_IN, *ELEMENTWISE, "count", "minval", "maxval", "minloc", "maxloc")
 ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
@@ -223,10 +226,85 @@ def redirect_calls(node: Any, names: dict[str, Any], is_outermost: bool) -> None
             redirect_calls(inner, names, is_outermost and not is_selector)
 
 
+class KeptValues:
+    """The values of $NAME and of the history that the agent cannot keep as text.
+
+    The history must not make an object outlive its last use, so it holds one only until the
+    program runs again, and then refers to it weakly."""
+
+    def __init__(self) -> None:
+        self.getters: dict[str, Callable[[], object]] = {}
+        self.count = 0
+        self.held: list[str] = []  # The history's names since the program last ran.
+
+    def keep(self, variable: str, value: Any) -> str:
+        """Returns an expression that gives the value again."""
+        number = value.item() if getattr(type(value), "__module__", "") == "numpy" and (
+            type(value).__name__.startswith(("int", "uint", "float", "bool"))) else value
+        if (type(number) in (bool, type(None)) or type(number) is float and number - number == 0
+                or type(number) is int and abs(number) < 1 << 256
+                or type(number) in (str, bytes) and len(number) < MAX_LISTED_VALUE):
+            return ascii(number)
+        is_small_array = (type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
+                          and value.size <= MAX_COPIED_ITEMS and value.dtype != object)
+        is_copy = is_small_array or type(value) in (list, dict, set, bytearray)
+        kept = value.copy() if is_copy else value
+        self.count += 1
+        name = f"_kept_{variable or self.count}_{self.count}_"
+        for old in [old for old in self.getters if old.rsplit("_", 2)[0] == f"_kept_{variable}"]:
+            del self.getters[old]
+        self.getters.pop(f"_kept_{self.count - MAX_KEPT}_{self.count - MAX_KEPT}_", None)
+        self.getters[name] = lambda: kept
+        if not variable and not is_small_array and not is_plain_data(kept):
+            self.held.append(name)
+        return name
+
+    def let_go(self) -> None:
+        from _weakref import ref
+        for name in self.held:
+            try:
+                self.getters[name] = ref(self.getters.pop(name)())
+            except (KeyError, TypeError):
+                continue  # It cannot be referred to weakly, and is given up.
+        self.held.clear()
+
+    def add_to(self, names: dict[str, Any], expression: str) -> None:
+        for part in expression.split("(_kept_")[1:]:
+            name = "_kept_" + part.partition(")")[0]
+            names[name] = self.getters[name]() if name in self.getters else None
+            if names[name] is None:
+                raise LookupError("that earlier value is gone; `set $NAME = ...` keeps one")
+
+
+kept_values = KeptValues()
+
+
+def is_plain_data(value: Any, depth: int = 3) -> bool:
+    """Tests whether it is small, and holds nothing whose end the program could notice."""
+    if type(value) in (list, tuple, set, frozenset, dict):
+        items = value.items() if type(value) is dict else value
+        return (depth > 0 and len(value) <= MAX_COPIED_ITEMS
+                and all(is_plain_data(item, depth - 1) for item in items))
+    return type(value) in (bool, int, float, complex, str, bytes, range, type(None))
+
+
+def format_as_printf(arguments: Any) -> str:
+    """Takes the value of `"FORMAT", EXPRESSION...`. C's modifiers for lengths are left out."""
+    text, *values = arguments if type(arguments) is tuple else (arguments,)
+    if type(text) is not str:
+        raise TypeError('write: printf "FORMAT", EXPRESSION...')
+    first, *pieces = text.replace("%%", "\0").split("%")
+    for piece in pieces:
+        rest = piece.lstrip("-+ #.*0123456789")
+        first += "%" + piece[:len(piece) - len(rest)] + rest.lstrip("hlLzjt")
+    return first.replace("\0", "%%") % tuple(values)
+
+
 def evaluate(frame: FrameType, expression: str) -> Any:
     # In one namespace, so that a comprehension sees the local variables.
     names = {**frame.f_globals, **frame.f_locals}
     names.update(own_names.get(threading.get_ident(), ()))
+    kept_values.add_to(names, expression)
     code = compile(expression.strip(), "<rankle>", "eval")
     if any(name in expression for name in ARRAY_FUNCTIONS):
         tree = compile(expression.strip(), "<rankle>", "eval", ONLY_SYNTAX_TREE)
@@ -530,8 +608,14 @@ class Debugger:
 
     def answer(self, question: str, frame: FrameType, argument: str) -> str:
         """Returns the text that the user sees if the answer comes too late for the question."""
-        if question == "output":
-            text, contents = self.contents.show(evaluate(frame, argument))
+        if question == "printf":
+            return format_as_printf(evaluate(frame, argument)).rstrip()
+        if question in ("output", "keep"):
+            variable, _, expression = argument.rpartition(STEP)
+            value = evaluate(frame, expression)
+            if question == "keep":
+                self.say("kept", variable, kept_values.keep(variable, value))
+            text, contents = ("", "") if variable else self.contents.show(value)
             self.say("contents", contents)
             return text
         if question == "shape":
@@ -539,7 +623,14 @@ class Debugger:
             return ""
         if question == "set":
             variables = frame.f_locals
-            exec(compile(argument.strip(), "<rankle>", "exec"), frame.f_globals, variables)
+            kept: dict[str, Any] = {}
+            kept_values.add_to(kept, argument)
+            frame.f_globals.update(kept)
+            try:
+                exec(compile(argument.strip(), "<rankle>", "exec"), frame.f_globals, variables)
+            finally:
+                for name in kept:
+                    del frame.f_globals[name]
             store_locals(frame)
             return ""
         text = ""
@@ -566,6 +657,10 @@ class Debugger:
                 verb, first, last = "next", "0", "0"
         for _ in range(int(level) + (event == CALL)):
             frame = frame.f_back if frame else None
+        if verb != "sync" and verb not in QUESTIONS:
+            kept_values.let_go()
+        if verb == "leave":
+            kept_values.getters.clear()
         if verb == "sync":
             self.say("value", "")
         elif verb in QUESTIONS:
@@ -594,7 +689,10 @@ class Debugger:
             problem = describe_error(error)
         for expression in point.expressions:
             try:
-                values += [expression, *self.contents.show(evaluate(frame, expression)), ""]
+                value = evaluate(frame, expression.lstrip(STEP))
+                shown = ((format_as_printf(value), "") if expression.startswith(STEP)
+                         else self.contents.show(value))
+                values += [expression, *shown, ""]
             except Exception as error:
                 if is_from_handler(error.__traceback__):
                     raise
