@@ -239,6 +239,8 @@ class KeptValues:
 
     def keep(self, variable: str, value: Any) -> str:
         """Returns an expression that gives the value again."""
+        for old in [old for old in self.getters if old.rsplit("_", 2)[0] == f"_kept_{variable}"]:
+            del self.getters[old]
         number = value.item() if getattr(type(value), "__module__", "") == "numpy" and (
             type(value).__name__.startswith(("int", "uint", "float", "bool"))) else value
         if (type(number) in (bool, type(None)) or type(number) is float and number - number == 0
@@ -251,8 +253,6 @@ class KeptValues:
         kept = value.copy() if is_copy else value
         self.count += 1
         name = f"_kept_{variable or self.count}_{self.count}_"
-        for old in [old for old in self.getters if old.rsplit("_", 2)[0] == f"_kept_{variable}"]:
-            del self.getters[old]
         self.getters.pop(f"_kept_{self.count - MAX_KEPT}_{self.count - MAX_KEPT}_", None)
         self.getters[name] = lambda: kept
         if not variable and not is_small_array and not is_plain_data(kept):

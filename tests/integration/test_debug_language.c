@@ -1,0 +1,289 @@
+/* gdb's command language at the prompt: blocks, defined commands and breakpoints' commands run for
+ * each rank, and a session is saved whole. */
+#include "support/hang_job.h"
+#include "support/steer.h"
+#include "support/tmux.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#define AT(mark) place("rounds.c", mark)
+#define BUILD_ALONE "gcc -g -DALONE \"$FIXTURES/rounds.c\" -o alone"
+
+// Types the lines of @text. All but the last must have no answer; returns that of the last.
+static char *type(Job *session, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    char **line = lines;
+    for (; line[1]; line++) {
+        assert_reply(session, "", "%s", *line);
+    }
+    return steer(session, "%s", *line);
+}
+
+#define assert_typed(session, regex, text)                                                         \
+    do {                                                                                           \
+        g_autofree char *typed_reply = type((session), (text));                                    \
+        assert_matches(typed_reply, "\\A" regex "\\z");                                            \
+    } while (0)
+
+static Job *launch_until_ready(void)
+{
+    hang_job_build("openmpi", "rounds");
+    Job *session = steer_start("-- mpirun.openmpi -n 2 ./rounds.openmpi");
+    assert_steer(session, "Breakpoint 1", "tbreak %s", AT("ready"));
+    assert_steer(session, "^\\[0-1\\] Breakpoint 1", "continue");
+    assert_reply(session, "", "delete");
+    return session;
+}
+
+static void test_as_gdb(void)
+{
+    shell_ok(BUILD_ALONE " && sed 's/$/\\r/' \"$FIXTURES/rounds.gdb\" >crlf.gdb");
+    g_autofree char *expected = shell_output(
+        "gdb -nx -batch -ex start -x \"$FIXTURES/rounds.gdb\" "
+        "./alone 2>&1 | grep '^='");
+    g_autofree char *output = shell_output(
+        "\"$RANKLE\" debug --batch -x crlf.gdb -- ./alone | sed -n 's/^\\[0\\] =/=/p'");
+    assert_contains(expected, "= watched 6");
+    g_assert_cmpstr(output, ==, expected);
+}
+
+static void check_branches(Job *session)
+{
+    assert_typed(session, "\\[1\\] odd\n\\[0\\] even\n\\[0-1\\] both",
+                 "if 1\nif rank\necho odd\nelse\necho even\nend\necho both\nend");
+    assert_typed(session, "\\[0-1\\] 0\n\\[0-1\\] 1\n\\[1\\] 2",
+                 "set $i = 0\nwhile $i < 2 + $rank\noutput $i++\nend");
+    assert_typed(session, "!\\[0\\] Division by zero\n\\[1\\] 1\n\\[1\\] after",
+                 "if 1\noutput 1 / rank\necho after\nend");
+    assert_typed(session, "!\\[0-1\\] No symbol .*", "while nothing\necho never\nend");
+    assert_typed(session, "!\\[\\] an `else` belongs .*", "while 1\nelse\nend");
+    assert_typed(session, "!\\[\\] .*begin one with `if`.*", "end");
+    assert_typed(session, "!\\[\\] `if` begins a block.*", "eval \"if 1\"");
+}
+
+static void check_definitions(Job *session)
+{
+    assert_typed(session, "\\[0\\] 2\n\\[1\\] 3",
+                 "define plus\noutput rank + $arg0\nend\ndocument plus\nAdds to the rank.\nif "
+                 "asked\nend\nplus 2");
+    assert_reply(session, "[1] 6", "plus 1::5");
+    assert_reply(session, "[0] 0\n[1] 2", "eval \"plus %%d\", rank");
+    assert_steer(session, "^!.*needs more arguments", "plus");
+    assert_reply(session, "[] Adds to the rank.\nif asked", "help plus");
+    assert_steer(session, "^  plus +Adds to the rank\\.$", "help");
+    assert_reply(session, "[] plus", "complete plu");
+    assert_steer(session, "^  output rank \\+ \\$arg0$", "show user plus");
+    assert_typed(session, "!.*`next` is a command already.*", "define next\nend");
+    assert_typed(session, "!.*nested too deeply.*", "define again\nagain\nend\nagain");
+    assert_typed(session, "\\[\\d?\\] Focus.*\n\\[1\\] 1\n\\[.*\\] Focus.*\n\\[0-1\\] 0",
+                 "define one\nfocus 1\noutput rank\nfocus all\noutput total\nend\none");
+}
+
+static void check_completion(Job *session)
+{
+    assert_steer(session, "\\A(?![^@]*@).*break MPI_Barrier$", "complete break MPI_Barrier");
+    assert_steer(session, "\\A(?![^@]*@).*print printf$", "complete print printf");
+    assert_reply(session, "", "complete break frame_dum");
+    assert_reply(session, "", "complete print _star");
+    assert_reply(session, "[] print $i", "complete print $i");
+}
+
+// Rank 0 cannot finish its branch before rank 1 has begun the other.
+static void check_steps(Job *session)
+{
+    g_autofree char *reply =
+        type(session, "if rank == 0\nnext\necho first\nelse\nnext\necho second\nend");
+    assert_matches(reply, "^\\[0\\] first$");
+    assert_matches(reply, "^\\[1\\] second$");
+    g_assert_null(strchr(reply, '!'));
+}
+
+static void check_hits(Job *session)
+{
+    assert_typed(session, "!.*no breakpoint.*", "commands 9\nkill\nend");
+    assert_steer(session, "Breakpoint 2", "break 1::work");
+    assert_typed(session, "(.|\n)*\n   silent\n   if round < 3\n     output(.|\n)*",
+                 "commands\nsilent\nif round < 3\noutput round\ncontinue\nend\noutput "
+                 "nothing\nend\ninfo break");
+    assert_steer(session,
+                 "\\A\\[1\\] 0\n\\[1\\] 1\n\\[1\\] 2\n!\\[1\\] No symbol.*\n\\[1\\] Breakpoint 2, "
+                 "work.*\n.*\n\\[0\\] Waiting in MPI_Barrier",
+                 "continue");
+}
+
+// The values are compiled into the condition, which must follow them.
+static void check_compiled_variables(Job *session)
+{
+    assert_steer(session, "^\\[0\\] Halted", "halt");
+    assert_typed(session, "", "delete\nset $Limit = 1000 * $rank + 500000");
+    assert_reply(session, "[0-1] 2.5", "print 2.5");
+    assert_steer(session, "Breakpoint 3", "break %s if i == $Limit || i == $ * 400000", AT("spin"));
+    assert_steer(session, "^\\[0-1\\] Breakpoint 3", "continue");
+    assert_reply(session, "[0] 500000\n[1] 501000", "output i");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 3 runs in the rank", "info break");
+    assert_reply(session, "", "set $Limit = 600000");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 3", "continue");
+    assert_reply(session, "[0-1] 600000", "output i");
+    assert_reply(session, "[0-1] 2", "print 2");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 3", "continue");
+    assert_reply(session, "[0-1] 800000", "output i");
+}
+
+static void check_log(Job *session)
+{
+    assert_typed(session, "\\[0-1\\] 7",
+                 "delete\nset logging file seen\nset trace-commands on\nset logging on\nif 1\noutput "
+                 "7\nend");
+    assert_steer(session, "Exited", "continue");
+    assert_reply(session, "", "set logging off");
+    g_autofree char *log = shell_output("cat seen");
+    assert_matches(log, "\\A\\+if 1\n\\+output 7\n\\[0-1\\] 7\n\\+continue\n(<a> total \\d+\n){2}"
+                        "\\[0-1\\] Exited with status 0\n");
+}
+
+static void test_ranks(void)
+{
+    g_autoptr(Job) session = launch_until_ready();
+    check_branches(session);
+    check_definitions(session);
+    check_completion(session);
+    check_steps(session);
+    check_hits(session);
+    check_compiled_variables(session);
+    check_log(session);
+}
+
+static void test_interrupts(void)
+{
+    shell_ok(BUILD_ALONE);
+    g_autoptr(Job) session = steer_start("-- ./alone forever");
+    assert_typed(session, "", "set $n = 0\nwhile 1\nset $n++\nif $n == 3\necho looping\nend");
+    dprintf(session->input, "end\n");
+    job_await_output(session, "\"text\": \"looping", 1);
+    kill(session->pid, SIGINT);
+    job_await_output(session, "Interrupted.", 1);
+    assert_steer(session, "Breakpoint 1", "break %s", AT("spin"));
+    assert_typed(session, "", "commands\nsilent\nif i == 3\necho spinning\nend\ncontinue\nend");
+    dprintf(session->input, "continue\n");
+    job_await_output(session, "\"text\": \"spinning", 1);
+    kill(session->pid, SIGINT);
+    job_await_output(session, "{\"command\": \"continue\"", 2);
+    g_autofree char *output = job_output(session);
+    assert_matches(output, "\"state\": \"stopped\".*\n(.*\n)?\\z");
+    assert_reply(session, "[0] 1", "output i >= 3");
+}
+
+static void test_saved_session(void)
+{
+    g_autoptr(Job) first = launch_until_ready();
+    assert_typed(first, "",
+                 "define twice\noutput $arg0 * $half\nend\ndocument twice\nSays é.\nend\nset $half = "
+                 "2.0\nset $last = $rank + 1");
+    static const char *const lines[] = {
+        "defset $odd 1",         "defset $no where 0", "display 0::/x total",
+        "watch 1::spins",        "disable 2",          "tcatch syscall exit_group",
+        "trace meet total, + 1", "ignore 0::4 9",      "break work if round == $last"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        assert_steer(first, "\\A(?!!)", "%s", lines[i]);
+    }
+    assert_typed(first, ".*Focus.*", "commands\nif rank\ntwice round\nend\nend\nfocus $odd");
+    shell_ok("echo mine >notes");
+    assert_steer(first, "^!.*notes exists", "save session notes");
+    assert_steer(first, "Saved the session", "save session 'my session'");
+    assert_steer(first, "^!.*exists", "save breakpoints 'my session'");
+    job_finish(first);
+
+    g_autoptr(Job) second =
+        steer_start("-x 'my session' -ex 'save session again' -- mpirun.openmpi -n 2 ./rounds.openmpi");
+    job_await_output(second, "Saved the session", 1);
+    shell_ok("grep -q mine notes && diff 'my session' again");
+    g_autofree char *loading = job_output(second);
+    g_assert_null(strstr(loading, "\"error\""));
+    assert_reply(second, "[1] 0.5", "output 1 / $half");
+    assert_reply(second, "[] Says é.", "help twice");
+    assert_steer(second, "^\\[0\\] 1: /x total = 0x0$", "continue -a");
+    assert_steer(second, "^\\[1\\] Breakpoint 4, work.*\n.*\n\\[1\\] 4$", "continue -a");
+}
+
+static void test_unended_block(void)
+{
+    shell_ok(BUILD_ALONE);
+    g_autofree char *output = shell_output(
+        "\"$RANKLE\" debug --batch -ex $'if 1\\necho joined\\nend' -ex 'while 1' -ex 'shell touch "
+        "ran' -- ./alone; echo status $?; ls ran 2>&1 || true");
+    assert_matches(output, "^\\[0\\] joined\nrankle: `while 1` has no `end`.*\nstatus 2\n.*No such");
+}
+
+static void test_python(void)
+{
+    shell_ok("printf '%%s\\n' 'class Box: pass' 'def half(n):' '    return n / 2' 'for i in "
+             "range(6):' '    items = [i]; box = Box(); box.n = i' '    half(i)' >count.py");
+    g_autoptr(Job) session = steer_start("-- mpirun.openmpi -n 2 /usr/bin/python3 count.py");
+    assert_reply(session, "", "set $limit = $rank + 1");
+    assert_steer(session, "Breakpoint 1", "break count.py:6 if i == $limit");
+    assert_steer(session, "^\\[0-1\\] Breakpoint 1", "continue");
+    assert_reply(session, "[0] [1]\n[1] [2]", "print items");
+    assert_steer(session, "Box", "print box");
+    assert_steer(session, "NameError", "print nothing");
+    assert_reply(session, "[0] 2.0\n[1] 4.0", "print float($$[0] + $.n)");
+    assert_reply(session, "[0] 0.5\n[1] 2.0", "output $3 / 4 * i");
+    assert_typed(session, "\\[0-1\\] 0 of .*\n\\[1\\] 1 of \\[2\\]",
+                 "set $k = 0\nwhile $k < i and items\nprintf \"%ld of %s\\n\", $k, $k and items\nset "
+                 "$k++\nend");
+    assert_typed(session, "\\[0-1\\] empty", "if []\necho full\nelse\necho empty\nend");
+    assert_typed(session, "", "set $mine = box\nset $limit += i + 1");
+    assert_steer(session, "Tracepoint 2", "dprintf count.py:3,\"n=%%d\\n\", n if n == 2");
+    assert_steer(session, "^\\[0-1\\] Trace 2, hit 1: n=2\n\\[0-1\\] Breakpoint 1", "continue");
+    assert_reply(session, "[0] (3, 1, [1])\n[1] (5, 2, [2])", "output i, $mine.n, $1");
+    assert_typed(session, "(.|\n)*LookupError: .* gone.*",
+                 "set $mine = 0\noutput $2");
+    assert_steer(session, "half", "step");
+    assert_steer(session, "Value returned", "finish");
+    assert_reply(session, "[0] 1.5\n[1] 2.5", "output $");
+}
+
+// The prompt is idle while the commands run, and takes what is typed meanwhile.
+static void test_terminal(void)
+{
+    shell_ok(BUILD_ALONE);
+    tmux_start("\"$RANKLE\" debug -- ./alone forever");
+    g_autofree char *location = g_strdup_printf("'b %s' Enter", AT("spin"));
+    const char *const steps[][2] = {
+        {"", "0 stopped"},
+        {"'while 1' Enter", "until .end."},
+        {"C-c", "\\^C"},
+        {location, "Breakpoint 1 at"},
+        {"commands Enter silent Enter 'if i % 50 == 49' Enter 'echo pass' Enter end Enter c Enter "
+         "end Enter c Enter",
+         "0 running"},
+        {"'output 6 * 7' Enter", "Running\\|42"},
+        {"", "^\\[0\\] pass"},
+        {"C-c", "^\\[0\\] \\(Halted\\|Breakpoint 1,\\)"},
+        {"'print i > 49' Enter", "^\\[0\\] 1$"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        shell_ok(TMUX "send-keys %s && for i in $(seq 600); do " TMUX
+                      "capture-pane -p -S - | grep -q '%s' && exit; sleep 0.1; done; " TMUX
+                      "capture-pane -p; false",
+                 steps[i][0], steps[i][1]);
+    }
+    shell_ok(TMUX "send-keys quit Enter");
+}
+
+int main(int argc, char **argv)
+{
+    suite_init(&argc, &argv);
+    g_test_add_func("/as-gdb", test_as_gdb);
+    g_test_add_func("/ranks", test_ranks);
+    g_test_add_func("/interrupts", test_interrupts);
+    g_test_add_func("/unended-block", test_unended_block);
+    g_test_add_func("/python", test_python);
+    if (g_test_slow()) {
+        g_test_add_func("/saved-session", test_saved_session);
+        g_test_add_func("/terminal", test_terminal);
+    }
+    return suite_run();
+}
