@@ -41,9 +41,8 @@ static Job *launch_until_ready(void)
 static void test_as_gdb(void)
 {
     shell_ok(BUILD_ALONE " && sed 's/$/\\r/' \"$FIXTURES/rounds.gdb\" >crlf.gdb");
-    g_autofree char *expected = shell_output(
-        "gdb -nx -batch -ex start -x \"$FIXTURES/rounds.gdb\" "
-        "./alone 2>&1 | grep '^='");
+    g_autofree char *expected = shell_output("gdb -nx -batch -ex start -x \"$FIXTURES/rounds.gdb\" "
+                                             "./alone 2>&1 | grep '^='");
     g_autofree char *output = shell_output(
         "\"$RANKLE\" debug --batch -x crlf.gdb -- ./alone | sed -n 's/^\\[0\\] =/=/p'");
     assert_contains(expected, "= watched 6");
@@ -134,9 +133,10 @@ static void check_compiled_variables(Job *session)
 
 static void check_log(Job *session)
 {
-    assert_typed(session, "\\[0-1\\] 7",
-                 "delete\nset logging file seen\nset trace-commands on\nset logging on\nif 1\noutput "
-                 "7\nend");
+    assert_typed(
+        session, "\\[0-1\\] 7",
+        "delete\nset logging file seen\nset trace-commands on\nset logging on\nif 1\noutput "
+        "7\nend");
     assert_steer(session, "Exited", "continue");
     assert_reply(session, "", "set logging off");
     g_autofree char *log = shell_output("cat seen");
@@ -179,9 +179,10 @@ static void test_interrupts(void)
 static void test_saved_session(void)
 {
     g_autoptr(Job) first = launch_until_ready();
-    assert_typed(first, "",
-                 "define twice\noutput $arg0 * $half\nend\ndocument twice\nSays é.\nend\nset $half = "
-                 "2.0\nset $last = $rank + 1");
+    assert_typed(
+        first, "",
+        "define twice\noutput $arg0 * $half\nend\ndocument twice\nSays é.\nend\nset $half = "
+        "2.0\nset $last = $rank + 1");
     static const char *const lines[] = {
         "defset $odd 1",         "defset $no where 0", "display 0::/x total",
         "watch 1::spins",        "disable 2",          "tcatch syscall exit_group",
@@ -196,8 +197,8 @@ static void test_saved_session(void)
     assert_steer(first, "^!.*exists", "save breakpoints 'my session'");
     job_finish(first);
 
-    g_autoptr(Job) second =
-        steer_start("-x 'my session' -ex 'save session again' -- mpirun.openmpi -n 2 ./rounds.openmpi");
+    g_autoptr(Job) second = steer_start(
+        "-x 'my session' -ex 'save session again' -- mpirun.openmpi -n 2 ./rounds.openmpi");
     job_await_output(second, "Saved the session", 1);
     shell_ok("grep -q mine notes && diff 'my session' again");
     g_autofree char *loading = job_output(second);
@@ -214,7 +215,8 @@ static void test_unended_block(void)
     g_autofree char *output = shell_output(
         "\"$RANKLE\" debug --batch -ex $'if 1\\necho joined\\nend' -ex 'while 1' -ex 'shell touch "
         "ran' -- ./alone; echo status $?; ls ran 2>&1 || true");
-    assert_matches(output, "^\\[0\\] joined\nrankle: `while 1` has no `end`.*\nstatus 2\n.*No such");
+    assert_matches(output,
+                   "^\\[0\\] joined\nrankle: `while 1` has no `end`.*\nstatus 2\n.*No such");
 }
 
 static void test_python(void)
@@ -230,16 +232,16 @@ static void test_python(void)
     assert_steer(session, "NameError", "print nothing");
     assert_reply(session, "[0] 2.0\n[1] 4.0", "print float($$[0] + $.n)");
     assert_reply(session, "[0] 0.5\n[1] 2.0", "output $3 / 4 * i");
-    assert_typed(session, "\\[0-1\\] 0 of .*\n\\[1\\] 1 of \\[2\\]",
-                 "set $k = 0\nwhile $k < i and items\nprintf \"%ld of %s\\n\", $k, $k and items\nset "
-                 "$k++\nend");
+    assert_typed(
+        session, "\\[0-1\\] 0 of .*\n\\[1\\] 1 of \\[2\\]",
+        "set $k = 0\nwhile $k < i and items\nprintf \"%ld of %s\\n\", $k, $k and items\nset "
+        "$k++\nend");
     assert_typed(session, "\\[0-1\\] empty", "if []\necho full\nelse\necho empty\nend");
     assert_typed(session, "", "set $mine = box\nset $limit += i + 1");
     assert_steer(session, "Tracepoint 2", "dprintf count.py:3,\"n=%%d\\n\", n if n == 2");
     assert_steer(session, "^\\[0-1\\] Trace 2, hit 1: n=2\n\\[0-1\\] Breakpoint 1", "continue");
     assert_reply(session, "[0] (3, 1, [1])\n[1] (5, 2, [2])", "output i, $mine.n, $1");
-    assert_typed(session, "(.|\n)*LookupError: .* gone.*",
-                 "set $mine = 0\noutput $2");
+    assert_typed(session, "(.|\n)*LookupError: .* gone.*", "set $mine = 0\noutput $2");
     assert_steer(session, "half", "step");
     assert_steer(session, "Value returned", "finish");
     assert_reply(session, "[0] 1.5\n[1] 2.5", "output $");
@@ -256,8 +258,8 @@ static void test_terminal(void)
         {"'while 1' Enter", "until .end."},
         {"C-c", "\\^C"},
         {location, "Breakpoint 1 at"},
-        {"commands Enter silent Enter 'if i % 50 == 49' Enter 'echo pass' Enter end Enter c Enter "
-         "end Enter c Enter",
+        {"commands Enter silent Enter 'if i % 50 == 49' Enter 'echo pass' Enter en d Enter c Enter "
+         "en d Enter c Enter",
          "0 running"},
         {"'output 6 * 7' Enter", "Running\\|42"},
         {"", "^\\[0\\] pass"},
@@ -267,7 +269,7 @@ static void test_terminal(void)
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         shell_ok(TMUX "send-keys %s && for i in $(seq 600); do " TMUX
                       "capture-pane -p -S - | grep -q '%s' && exit; sleep 0.1; done; " TMUX
-                      "capture-pane -p; false",
+                      "capture-pane -p | grep .; false",
                  steps[i][0], steps[i][1]);
     }
     shell_ok(TMUX "send-keys quit Enter");

@@ -344,7 +344,7 @@ static void test_python_ranks(void)
     assert_steer(session, "Breakpoint 1", "break count.py:2 if i == $rank + 2");
     assert_steer(session, "^\\[0-1\\] Breakpoint 1", "continue");
     assert_reply(session, "[0] 20\n[1] 31", "print 10 * i + $rank");
-    assert_steer(session, "^!\\[0-1\\] \\$1 was a Python value", "print $1");
+    assert_reply(session, "[0] 20\n[1] 31", "print $1");
 }
 
 int main(int argc, char **argv)

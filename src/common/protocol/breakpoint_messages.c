@@ -12,8 +12,7 @@ static const RkEnum states =
     RK_ENUM(BreakpointState, "pending", "awaits-python", "placed", "in-kernel", "refused");
 
 static const RkEnum unsupported_reasons =
-    RK_ENUM(UnsupportedReason, "python-no-hook", "python-catch", "python-full",
-            "float-traps");
+    RK_ENUM(UnsupportedReason, "python-no-hook", "python-catch", "python-full", "float-traps");
 
 static const RkEnum never_hit_reasons =
     RK_ENUM(NeverHitReason, "never-placed", "never-reached", "never-true", "never-reached-or-true",
@@ -122,7 +121,8 @@ const RkSchema rk_breakpoint_listing_schema =
     RK_SCHEMA(BreakpointListing,
               RK_FIELD(RkBreakpointListing, spec, STRUCT, .required = true,
                        .schema = &rk_breakpoint_spec_schema),
-              RK_FIELD(RkBreakpointListing, is_disabled, BOOL), RK_FIELD(RkBreakpointListing, commands, STRING),
+              RK_FIELD(RkBreakpointListing, is_disabled, BOOL),
+              RK_FIELD(RkBreakpointListing, commands, STRING),
               RK_FIELD(RkBreakpointListing, count, POINTER, .schema = &rk_hit_count_schema));
 
 const RkSchema *const rk_breakpoint_answers[] = {&rk_breakpoint_status_schema,

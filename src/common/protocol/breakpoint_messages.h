@@ -245,7 +245,7 @@ typedef struct {
     RkBreakpointSpec spec;
     bool is_disabled;
     RkHitCount *count; /* NULL if no rank has the breakpoint now. */
-    char *commands; /* Indented lines, or NULL. */
+    char *commands;    /* Indented lines, or NULL. */
 } RkBreakpointListing;
 
 extern const RkSchema rk_breakpoint_notice_schema, rk_breakpoint_listing_schema;

@@ -61,9 +61,10 @@ static const RkEnum stop_reasons =
 
 const RkSchema rk_stop_schema =
     RK_SCHEMA(Stop, RK_FIELD(RkStop, reason, ENUM, .enumeration = &stop_reasons),
-              RK_FIELD(RkStop, breakpoint, U32), RK_FIELD(RkStop, other_breakpoints, RANKS), RK_FIELD(RkStop, signal, TEXT),
-              RK_FIELD(RkStop, detail, STRING), RK_FIELD(RkStop, condition_error, STRING),
-              RK_FIELD(RkStop, old_value, STRING), RK_FIELD(RkStop, value, STRING),
+              RK_FIELD(RkStop, breakpoint, U32), RK_FIELD(RkStop, other_breakpoints, RANKS),
+              RK_FIELD(RkStop, signal, TEXT), RK_FIELD(RkStop, detail, STRING),
+              RK_FIELD(RkStop, condition_error, STRING), RK_FIELD(RkStop, old_value, STRING),
+              RK_FIELD(RkStop, value, STRING),
               RK_FIELD(RkStop, old_content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, returned, STRING),

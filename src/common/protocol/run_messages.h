@@ -124,7 +124,7 @@ typedef struct {
     RkStopReason reason;
     uint32_t breakpoint;
     RkRankSet *other_breakpoints; /* The numbers of those that were hit at the same time. */
-    const char *signal; /* Such as "SIGSEGV". */
+    const char *signal;           /* Such as "SIGSEGV". */
     char *detail;
     char *condition_error;   /* Why the breakpoint's condition could not be tested. */
     char *old_value, *value; /* Of a watched expression. There is no old one after a read. */

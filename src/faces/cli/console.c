@@ -2,11 +2,11 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/commands/hit_commands.h"
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
-#include "front_end/session/waits.h"
-#include "front_end/commands/hit_commands.h"
 #include "front_end/session/due_hits.h"
+#include "front_end/session/waits.h"
 
 #include <string.h>
 
@@ -164,7 +164,8 @@ static void show_reply(const char *line, const RkReply *reply, void *data)
 
 static RkScriptRunner make_runner(RkConsole *console)
 {
-    return (RkScriptRunner){console->session, console->is_batch, .show = show_reply, .data = console};
+    return (RkScriptRunner){console->session, console->is_batch, .show = show_reply,
+                            .data = console};
 }
 
 void rk_console_run(RkConsole *console, const char *line)

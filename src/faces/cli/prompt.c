@@ -4,10 +4,10 @@
 #include "front_end/commands/completion.h"
 #include "front_end/session/comparison_state.h"
 #include "front_end/session/interrupts.h"
+#include "front_end/session/script_state.h"
 #include "front_end/session/session_wait.h"
 #include "front_end/session/sets.h"
 #include "front_end/session/waits.h"
-#include "front_end/session/script_state.h"
 
 #include <histedit.h>
 #include <limits.h>
@@ -38,7 +38,8 @@ static Prompt *find_prompt(EditLine *editor)
 static char *describe_state(const RkSession *session)
 {
     static const RkRunState states[] = {RK_STOPPED, RK_RUNNING, RK_ENDED, RK_RELEASED, RK_LOST};
-    if (rk_comparison_state_is_in_block(session->comparing) || rk_script_state_is_in_block(session->script)) {
+    if (rk_comparison_state_is_in_block(session->comparing) ||
+        rk_script_state_is_in_block(session->script)) {
         return g_strdup("until `end`");
     }
     g_autoptr(RkSelection) focus = rk_session_focus(session);

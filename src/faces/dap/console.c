@@ -5,9 +5,9 @@
 #include "faces/dap/handles.h"
 #include "faces/dap/threads.h"
 #include "front_end/commands/completion.h"
+#include "front_end/commands/hit_commands.h"
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
-#include "front_end/commands/hit_commands.h"
 
 static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, void *data)
 {
@@ -40,7 +40,8 @@ static void keep_stops(const RkAnswers *stops, void *adapter)
 
 static RkScriptRunner make_runner(RkAdapter *adapter)
 {
-    return (RkScriptRunner){adapter->session, .show = show_reply, .keep_stops = keep_stops, .data = adapter};
+    return (RkScriptRunner){adapter->session, .show = show_reply, .keep_stops = keep_stops,
+                            .data = adapter};
 }
 
 void rk_dap_serve_hits(RkAdapter *adapter)

@@ -5,10 +5,10 @@
 #include "common/base/text.h"
 #include "faces/dap/handles.h"
 #include "faces/dap/threads.h"
+#include "front_end/session/due_hits.h"
 #include "front_end/session/inspection.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
-#include "front_end/session/due_hits.h"
 
 // With NULL for @only, all threads.
 static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *request,

@@ -13,9 +13,9 @@
 #include "faces/dap/resume.h"
 #include "faces/dap/threads.h"
 #include "faces/dap/values.h"
+#include "front_end/session/due_hits.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/session_wait.h"
-#include "front_end/session/due_hits.h"
 
 typedef struct {
     const char *command;
@@ -214,7 +214,7 @@ static void run_tasks(Server *server)
     G_GNUC_UNUSED g_autoptr(RkTask) reader = rk_task_start(read_requests, server);
     while (report_events(&server->adapter)) {
         RkSession *session = server->adapter.session;
-rk_session_wait(session, rk_due_hits_limit_wait(session, RK_NO_DEADLINE));
+        rk_session_wait(session, rk_due_hits_limit_wait(session, RK_NO_DEADLINE));
     }
 }
 

@@ -11,10 +11,10 @@
 #include "front_end/render/inspect_text.h"
 #include "front_end/render/replay_text.h"
 #include "front_end/session/app_states.h"
+#include "front_end/session/due_hits.h"
 #include "front_end/session/faults.h"
 #include "front_end/session/inspection.h"
 #include "front_end/session/interrupts.h"
-#include "front_end/session/due_hits.h"
 
 static void thread_free(RkDapThread *thread)
 {

@@ -6,10 +6,10 @@
 #include "faces/web/endpoints.h"
 #include "faces/web/page.h"
 #include "faces/web/web_prompt.h"
+#include "front_end/session/due_hits.h"
 #include "front_end/session/events.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/session_wait.h"
-#include "front_end/session/due_hits.h"
 
 #include <stdio.h>
 
@@ -171,6 +171,6 @@ void rk_web_serve(RkWeb *web, const RkAnswers *answers, const GPtrArray *command
     run_first_commands(&web->state, commands);
     while (show_events(web)) {
         RkSession *session = web->state.session;
-rk_session_wait(session, rk_due_hits_limit_wait(session, web->last_used_us + ORPHAN_US));
+        rk_session_wait(session, rk_due_hits_limit_wait(session, web->last_used_us + ORPHAN_US));
     }
 }

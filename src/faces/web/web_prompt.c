@@ -3,9 +3,9 @@
 #include "common/base/scoped.h"
 #include "common/protocol/answer_facts.h"
 #include "common/protocol/breakpoint_messages.h"
+#include "front_end/commands/hit_commands.h"
 #include "front_end/commands/replies.h"
 #include "front_end/commands/script.h"
-#include "front_end/commands/hit_commands.h"
 #include "front_end/session/due_hits.h"
 
 enum {
@@ -79,11 +79,11 @@ static void log_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, v
 static RkScriptRunner make_runner(RkWebState *state, bool is_batch)
 {
     return (RkScriptRunner){.session = state->session,
-                             .is_batch = is_batch,
-                             .files_are_batch = true,
-                             .begin = log_command,
-                             .show = log_reply,
-                             .data = state};
+                            .is_batch = is_batch,
+                            .files_are_batch = true,
+                            .begin = log_command,
+                            .show = log_reply,
+                            .data = state};
 }
 
 void rk_web_prompt_serve_hits(RkWebState *state)

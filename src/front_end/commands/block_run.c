@@ -104,7 +104,8 @@ static RkSelection *enter_calls(Run *run, const RkBlockGroup *group, const RkRep
     }
     RK_FOREACH (const RkUserCall, call, reply->calls) {
         RkUserCall own_call = *call;
-        g_autoptr(RkSelection) guests = call->ranks ? rk_selection_subtract(call->ranks, own) : NULL;
+        g_autoptr(RkSelection) guests =
+            call->ranks ? rk_selection_subtract(call->ranks, own) : NULL;
         own_call.guests = guests;
         enter(run, group, &own_call);
         rk_selection_add_all(callers, call->ranks ? call->ranks : own);
@@ -122,7 +123,8 @@ static void add_failed_ranks(const Run *run, const RkReply *reply, RkSelection *
     }
 }
 
-// Returns the lines between the current line of @group and its `end`, or NULL if it begins no block.
+// Returns the lines between the current line of @group and its `end`, or NULL if it begins no
+// block.
 static char **copy_body(const RkBlockGroup *group)
 {
     const RkBlockLine *line = rk_block_group_line(group);
@@ -183,7 +185,8 @@ static void step(Run *run, const RkBlockGroup *group)
     } else if (line->kind == RK_LINE_ELSE) {
         go_on(run, group, frame, line->partner, NULL);
     } else if (line->kind == RK_LINE_END) {
-        bool repeats = g_array_index(frame->lines, RkBlockLine, line->partner).kind == RK_LINE_WHILE;
+        bool repeats =
+            g_array_index(frame->lines, RkBlockLine, line->partner).kind == RK_LINE_WHILE;
         go_on(run, group, frame, repeats ? line->partner : group->at + 1, NULL);
     } else if (line->partner && rk_text_matches(text, "loop_break loop_continue")) {
         go_on(run, group, frame, line->partner + g_str_equal(text, "loop_break"), NULL);

@@ -4,13 +4,13 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/protocol/answer_facts.h"
+#include "front_end/commands/block_lines.h"
 #include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/language_commands.h"
 #include "front_end/commands/saved_session.h"
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
-#include "front_end/commands/language_commands.h"
-#include "front_end/commands/block_lines.h"
 
 #include <string.h>
 
@@ -321,8 +321,10 @@ static bool run_ignore(const RkInvocation *call, GError **error)
 
 static bool run_commands(const RkInvocation *call, GError **error)
 {
-    g_autoptr(GPtrArray) breakpoints = rk_check_body(call, error) ?
-        find_breakpoints(call->session, *call->arguments ? call->arguments : "$bpnum", error) : NULL;
+    g_autoptr(GPtrArray) breakpoints =
+        rk_check_body(call, error)
+            ? find_breakpoints(call->session, *call->arguments ? call->arguments : "$bpnum", error)
+            : NULL;
     if (!breakpoints || !check_scope(call, breakpoints, error)) {
         return false;
     }
@@ -419,6 +421,7 @@ const RkDebugCommand rk_breakpoint_commands[] = {
      run_switch},
     {"clear", "cl", "[LOCATION]", "Remove the breakpoints at a place", run_clear},
     {"save", "", "session FILE | breakpoints FILE | tracepoints FILE",
-     "Write the whole session, or only those, to a file that `source` and -x read", rk_run_save, RK_NEEDS_ARGUMENTS},
+     "Write the whole session, or only those, to a file that `source` and -x read", rk_run_save,
+     RK_NEEDS_ARGUMENTS},
     {NULL},
 };

@@ -18,7 +18,8 @@ char **rk_command_file_read(const char *path, GError **error)
     }
     g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)size);
     // As in gdb, a backslash joins two lines. A comment ends with its own line.
-    g_autoptr(GRegex) join = g_regex_new("^[ \\t]*#.*(*SKIP)(*FAIL)|\\\\\\r?\\n", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) join =
+        g_regex_new("^[ \\t]*#.*(*SKIP)(*FAIL)|\\\\\\r?\\n", G_REGEX_MULTILINE, 0, NULL);
     g_autofree char *text = g_regex_replace_literal(join, valid, -1, 0, "", 0, NULL);
     g_auto(GStrv) lines = g_strsplit_set(
         text + (g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0), "\r\n", -1);

@@ -7,6 +7,7 @@
 #include "front_end/commands/command_file.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/language_commands.h"
 #include "front_end/commands/logging.h"
 #include "front_end/commands/shell_commands.h"
 #include "front_end/session/expressions.h"
@@ -14,7 +15,6 @@
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
-#include "front_end/commands/language_commands.h"
 
 #include <string.h>
 
@@ -186,7 +186,8 @@ static void list_user_commands(const RkSession *session, GString *text)
     g_string_append(text, session->script->commands->len ? "\nYour own\n" : "");
     RK_FOREACH (const RkUserCommand, command, session->script->commands) {
         const char *help = command->help ? command->help : "";
-        g_string_append_printf(text, "  %-10s %.*s\n", command->name, (int)strcspn(help, "\n"), help);
+        g_string_append_printf(text, "  %-10s %.*s\n", command->name, (int)strcspn(help, "\n"),
+                               help);
     }
 }
 

@@ -4,23 +4,24 @@
 #include "common/base/text.h"
 #include "common/protocol/command_messages.h"
 #include "front_end/commands/command_list.h"
-#include "front_end/session/app_requests.h"
-#include "front_end/session/sets.h"
 #include "front_end/commands/rank_variables.h"
+#include "front_end/session/app_requests.h"
 #include "front_end/session/script_state.h"
+#include "front_end/session/sets.h"
 #include "node/doctor/paths.h"
 
 #include <string.h>
 
 // What the compiler, the linker and the C runtime add to a program's symbols. In C++, gdb spells
 // some out, as in "vtable for Grid".
-#define ARTEFACT \
-    "@|^_Z[A-Z]|\\.(cold|part|isra|constprop|lto_priv|localalias|_omp_fn|\\d)|\\[clone |" \
-    "^(_start|_init|_fini|_end|_edata|_etext|etext|data_start|_DYNAMIC|_GLOBAL_\\w+|" \
-    "_IO_stdin_used|_dl_relocate_static_pie|frame_dummy|(de)?register_tm_clones|MAIN__|" \
-    "DW\\.ref\\..*|__\\w+_MOD_\\w+|__(\\w+_(start|end|array_entry)|\\w+__|GI_\\w+|GNU_\\w+|abi_tag|" \
-    "dso_handle|do_global_\\w+|libc_csu_\\w+|static_initialization_\\w+.*))$|" \
-    "^((construction )?vtable|VTT|typeinfo( name)?|guard variable|TLS \\w+ function) for |" \
+#define ARTEFACT                                                                                   \
+    "@|^_Z[A-Z]|\\.(cold|part|isra|constprop|lto_priv|localalias|_omp_fn|\\d)|\\[clone |"          \
+    "^(_start|_init|_fini|_end|_edata|_etext|etext|data_start|_DYNAMIC|_GLOBAL_\\w+|"              \
+    "_IO_stdin_used|_dl_relocate_static_pie|frame_dummy|(de)?register_tm_clones|MAIN__|"           \
+    "DW\\.ref\\..*|__\\w+_MOD_\\w+|__(\\w+_(start|end|array_entry)|\\w+__|GI_\\w+|GNU_\\w+|abi_"   \
+    "tag|"                                                                                         \
+    "dso_handle|do_global_\\w+|libc_csu_\\w+|static_initialization_\\w+.*))$|"                     \
+    "^((construction )?vtable|VTT|typeinfo( name)?|guard variable|TLS \\w+ function) for |"        \
     "^((non-)?virtual|covariant return) thunk to |^\\$_rankle_"
 
 static void add_word(GPtrArray *words, const char *prefix, const char *word)
@@ -66,8 +67,8 @@ static bool is_artefact(const GRegex *artefact, const char *whole, size_t start,
     }
     // A Fortran procedure's symbol is its name with an underscore.
     g_autofree char *stem = g_strndup(whole, strlen(whole) - 1);
-    return g_regex_match(artefact, name, 0, NULL) ||
-           (is_fortran && g_str_has_suffix(whole, "_") && g_strv_contains((const char **)all, stem));
+    return g_regex_match(artefact, name, 0, NULL) || (is_fortran && g_str_has_suffix(whole, "_") &&
+                                                      g_strv_contains((const char **)all, stem));
 }
 
 // One rank's gdb knows the names of functions, files and variables.
@@ -92,7 +93,8 @@ static void add_gdbs_words(RkSession *session, const char *line, GPtrArray *word
         const RkDebuggerText *output = rk_answer_as(answer, &rk_debugger_text_schema);
         g_auto(GStrv) lines = g_strsplit(output && !answer->error ? output->text : "", "\n", -1);
         for (char **whole = lines; *whole; whole++) {
-            if (g_str_has_prefix(*whole, line) && !strstr(*whole, "***") && !is_artefact(artefact, *whole, start, lines, is_fortran)) {
+            if (g_str_has_prefix(*whole, line) && !strstr(*whole, "***") &&
+                !is_artefact(artefact, *whole, start, lines, is_fortran)) {
                 g_ptr_array_add(words, rk_text_printable(*whole + start));
             }
         }
@@ -103,7 +105,9 @@ GPtrArray *rk_session_complete(RkSession *session, const char *line)
 {
     GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
     const char *space = strrchr(line, ' '), *word = space ? space + 1 : line;
-    bool wants_own = g_regex_match_simple("^(define|document|show user) \\S*$", line, G_REGEX_RAW, 0),
+    // These are the user's own words.
+    bool wants_own =
+             g_regex_match_simple("^(define|document|show user) \\S*$", line, G_REGEX_RAW, 0),
          wants_command = !space || g_str_has_prefix(line, "help ");
     RK_FOREACH (const RkUserCommand, command, session->script->commands) {
         if (wants_own || wants_command) {

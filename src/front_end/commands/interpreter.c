@@ -3,12 +3,12 @@
 #include "common/base/error.h"
 #include "front_end/commands/command_list.h"
 #include "front_end/commands/compare_commands.h"
-#include "front_end/commands/gdb_commands.h"
-#include "front_end/commands/replies.h"
-#include "front_end/commands/language_commands.h"
-#include "node/gdb/command_table.h"
 #include "front_end/commands/completion.h"
+#include "front_end/commands/gdb_commands.h"
+#include "front_end/commands/language_commands.h"
+#include "front_end/commands/replies.h"
 #include "front_end/session/transcript.h"
+#include "node/gdb/command_table.h"
 
 #include <string.h>
 
@@ -48,8 +48,10 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
         return rk_fail(error, RK_ERROR_USAGE, "commands are nested too deeply in that line");
     }
     g_autofree char *word = g_strndup(line, strspn(line, WORD_CHARACTERS)), *set = NULL;
-    const RkDebugCommand *command = rk_user_command_find(session->script, word) ? NULL
-        : rk_debug_command_find(call->body ? rk_gdb_command_parse(word).name : word);
+    const RkDebugCommand *command =
+        rk_user_command_find(session->script, word)
+            ? NULL
+            : rk_debug_command_find(call->body ? rk_gdb_command_parse(word).name : word);
     const RkUserCommand *defined = command ? NULL : rk_user_command_match(session, word);
     // If the command fails, a later `disable $bpnum` must not act on the previous breakpoint.
     if (command && command->flags & RK_SETS_BPNUM) {
@@ -84,8 +86,8 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
 }
 
 // Runs @line, which is neither empty nor a comment, on @ranks or with NULL on all.
-static bool interpret(RkSession *session, const RkSelection *ranks, const char *line, char **body, bool is_batch,
-                      RkReply *reply, GError **error)
+static bool interpret(RkSession *session, const RkSelection *ranks, const char *line, char **body,
+                      bool is_batch, RkReply *reply, GError **error)
 {
     rk_transcript_add_command(session, line);
     // A copy, since the command may change the focus.
@@ -96,22 +98,27 @@ static bool interpret(RkSession *session, const RkSelection *ranks, const char *
                          line,
                          own,
                          .is_everywhere = !ranks,
-                         .reply = reply, .is_for_focus = ranks == session->focus, .body = body,
+                         .reply = reply,
+                         .is_for_focus = ranks == session->focus,
+                         .body = body,
                          .is_batch = is_batch,
-                         .run_line = run_line, .is_command = rk_is_debug_command, .complete = rk_session_complete};
+                         .run_line = run_line,
+                         .is_command = rk_is_debug_command,
+                         .complete = rk_session_complete};
     return rk_comparison_state_is_in_block(session->comparing)
                ? rk_comparison_state_take_line(&call, error)
                : run_line(&call, line, error);
 }
 
 RkReply rk_session_run_block(RkSession *session, const RkSelection *ranks, const char *line,
-                            char **body, bool is_batch)
+                             char **body, bool is_batch)
 {
     RkReply reply = rk_reply_begin(session);
     g_autofree char *clean = g_strstrip(g_utf8_make_valid(line, -1));
     g_autoptr(GError) error = NULL;
-    bool ok = !*clean || *clean == '#' ||
-              interpret(session, ranks ? ranks : session->focus, clean, body, is_batch, &reply, &error);
+    bool ok =
+        !*clean || *clean == '#' ||
+        interpret(session, ranks ? ranks : session->focus, clean, body, is_batch, &reply, &error);
     rk_reply_finish(&reply, session, ok ? NULL : error);
     return reply;
 }

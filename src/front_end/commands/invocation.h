@@ -12,16 +12,16 @@ typedef struct {
 
 typedef struct {
     RkAnswers *answers;
-    char *summary;    /* For a person, in place of the answers that are no errors; or NULL. */
-    bool is_report;   /* The answers are laid out already, and are shown without their ranks. */
-    bool is_rendered; /* And they are fit for a terminal already. */
-    bool is_whole;    /* None may be left out for length. */
-    bool repeats;     /* An empty line runs the command again. */
-    bool has_failed;  /* It was not understood, or could not be begun. */
-    char **script;    /* Lines that are to be run next, or NULL. */
-    GPtrArray *calls; /* RkUserCall: what is to be run next, or NULL. */
+    char *summary;        /* For a person, in place of the answers that are no errors; or NULL. */
+    bool is_report;       /* The answers are laid out already, and are shown without their ranks. */
+    bool is_rendered;     /* And they are fit for a terminal already. */
+    bool is_whole;        /* None may be left out for length. */
+    bool repeats;         /* An empty line runs the command again. */
+    bool has_failed;      /* It was not understood, or could not be begun. */
+    char **script;        /* Lines that are to be run next, or NULL. */
+    GPtrArray *calls;     /* RkUserCall: what is to be run next, or NULL. */
     RkSelection *holding; /* For `if` and `while`: the ranks in which the condition holds. */
-    bool is_nested; /* It is of a line in a block, and comes before that of the user's own line. */
+    bool is_nested;  /* It is of a line in a block, and comes before that of the user's own line. */
     bool is_for_hit; /* That block is a breakpoint's, and the ranks may soon run again. */
 } RkReply;
 

@@ -61,7 +61,8 @@ bool rk_run_display(const RkInvocation *call, GError **error G_GNUC_UNUSED)
         const char *rest;
         g_autofree char *option = rk_take_word(call->arguments, &rest);
         bool is_deferred = *rest && g_str_equal(option, "-defer");
-        RkDisplay display = {++session->last_display, g_strdup(is_deferred ? rest : call->arguments),
+        RkDisplay display = {++session->last_display,
+                             g_strdup(is_deferred ? rest : call->arguments),
                              call->is_everywhere ? NULL : rk_selection_copy(call->ranks)};
         g_ptr_array_add(session->displays, g_memdup2(&display, sizeof display));
         return is_deferred || rk_run_print(call, error);

@@ -13,6 +13,11 @@ static void variable_free(gpointer data)
     g_free(variable);
 }
 
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return g_strcmp0((*(RkRankVariable *const *)a)->name, (*(RkRankVariable *const *)b)->name);
+}
+
 GPtrArray *rk_rank_variables_list(RkSession *session, const RkSelection *ranks)
 {
     g_autoptr(RkSelection) live = rk_selection_in_state(ranks, RK_IS_LIVE);
@@ -25,6 +30,7 @@ GPtrArray *rk_rank_variables_list(RkSession *session, const RkSelection *ranks)
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkDebuggerText *listing = rk_answer_as(answer, &rk_debugger_text_schema);
         g_autoptr(GMatchInfo) match = NULL;
+        // These are gdb's own words.
         for (g_regex_match(regex, listing ? listing->text : "", 0, &match);
              g_match_info_matches(match); g_match_info_next(match, NULL)) {
             g_auto(GStrv) parts = g_match_info_fetch_all(match);
@@ -38,5 +44,6 @@ GPtrArray *rk_rank_variables_list(RkSession *session, const RkSelection *ranks)
                              answer->ranks);
         }
     }
+    g_ptr_array_sort(variables, compare_names);
     return variables;
 }

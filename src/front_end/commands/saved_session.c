@@ -75,7 +75,8 @@ static char *format_ranks(const RkSession *session, const RkSelection *ranks)
 
 static void append_sets(const RkSession *session, GString *text)
 {
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(session->sets), (GCompareFunc)strcmp);
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(session->sets), (GCompareFunc)strcmp);
     for (const GList *name = names; name; name = name->next) {
         g_autofree char *ranks =
             rk_selection_format(g_hash_table_lookup(session->sets, name->data), true, SIZE_MAX);
@@ -112,10 +113,10 @@ static void append_variables(const RkInvocation *call, GString *text)
         }
         // gdb prints the real 2.0 as it does the integer.
         g_autofree char *test = g_strdup_printf("(%s * 0 + 1) / 2 > 0", variable->name);
-        g_autoptr(RkSelection) reals =
-                                   strpbrk(variable->value, ".e")
-                                       ? rk_selection_new()
-                                       : rk_test_condition(session, variable->ranks, test, NULL, unused),
+        g_autoptr(RkSelection) reals = strpbrk(variable->value, ".e")
+                                           ? rk_selection_new()
+                                           : rk_test_condition(session, variable->ranks, test, NULL,
+                                                               unused),
                                others = rk_selection_subtract(variable->ranks, reals);
         append_assignment(session, variable, reals, ".0", text);
         append_assignment(session, variable, others, "", text);

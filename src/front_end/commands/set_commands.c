@@ -93,10 +93,10 @@ static bool run_defset(const RkInvocation *call, GError **error)
                            : g_str_equal(word, "ended")   ? RK_IS_ENDED
                                                           : 0;
     g_autoptr(RkSelection) set =
-        g_str_equal(word, "where")       ? select_where(call, rest, error)
-        : rk_text_matches(word, "at in") ? select_at(call, rest, error)
+        g_str_equal(word, "where")        ? select_where(call, rest, error)
+        : rk_text_matches(word, "at in")  ? select_at(call, rest, error)
         : g_str_equal(definition, "none") ? rk_selection_new()
-        : state                          ? rk_selection_in_state(call->ranks, state)
+        : state                           ? rk_selection_in_state(call->ranks, state)
                 : rk_selection_parse(definition, session->apps, session->sets, error);
     if (set) {
         bool has_errors = call->reply->answers->items->len > 0;
@@ -148,7 +148,8 @@ static bool run_status(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 const RkDebugCommand rk_set_commands[] = {
     {"focus", "", "[SET]", "Choose the ranks that commands go to: 0-3, $a{1,3..5}, $bad or $all",
      run_focus, RK_NEEDS_APP},
-    {"defset", "", "$NAME SET | where CONDITION | at FUNCTION | at FILE:LINE | stopped | running | none",
+    {"defset", "",
+     "$NAME SET | where CONDITION | at FUNCTION | at FILE:LINE | stopped | running | none",
      "Name a set: by its ranks, a condition, or a place in the stacks", run_defset,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"viewset", "", "[SET]", "Show a set, or all", run_viewset, RK_NEEDS_APP},

@@ -52,7 +52,8 @@ bool rk_run_pipe(const RkInvocation *call, GError **error)
     }
     if (reply.script || reply.calls) {
         return rk_fail(error, RK_ERROR_USAGE,
-                       "a command file or a defined command cannot be piped; use `set logging`, or `pipe` in its lines");
+                       "a command file or a defined command cannot be piped; use `set logging`, or "
+                       "`pipe` in its lines");
     }
     g_autofree char *input = rk_transcript_format(call->session, reply.answers, reply.is_report);
     return run_in_shell(call, parts[1], input, error);

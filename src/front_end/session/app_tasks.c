@@ -3,9 +3,9 @@
 #include "common/base/scoped.h"
 #include "common/protocol/debug_messages.h"
 #include "front_end/session/app_states.h"
+#include "front_end/session/transcript.h"
 #include "front_end/watch/control_socket.h"
 #include "front_end/watch/other_hosts.h"
-#include "front_end/session/transcript.h"
 
 #include <sys/wait.h>
 

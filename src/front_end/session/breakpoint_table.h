@@ -10,7 +10,7 @@ typedef struct {
     RkBreakpointSpec spec;
     RkSelection *ranks; /* NULL for all, whichever applications there are. */
     bool is_disabled;
-    char **commands; /* That run at each stop there. NULL for none, and never empty. */
+    char **commands;      /* That run at each stop there. NULL for none, and never empty. */
     bool was_called_slow; /* The user has been told. */
 
     bool is_placed;

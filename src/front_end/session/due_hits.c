@@ -141,7 +141,8 @@ RkDueHits rk_due_hits_take(RkSession *session)
         g_autoptr(RkRankSet) ranks = find_due_ranks(session, change);
         bool is_due = !rk_rank_set_is_empty(ranks);
         if (is_due && !hits.commands) {
-            hits = (RkDueHits){rk_answers_new(), rk_selection_new(), g_strdupv(commands), is_silent};
+            hits =
+                (RkDueHits){rk_answers_new(), rk_selection_new(), g_strdupv(commands), is_silent};
         }
         if (is_due && is_silent == hits.is_silent &&
             g_strv_equal((const char **)commands, (const char **)hits.commands)) {

@@ -5,12 +5,12 @@
 #include "front_end/render/answer_text.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/session/blocked_ranks.h"
+#include "front_end/session/due_hits.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
-#include "front_end/session/transcript.h"
 #include "front_end/session/script_state.h"
-#include "front_end/session/due_hits.h"
+#include "front_end/session/transcript.h"
 
 #include <string.h>
 

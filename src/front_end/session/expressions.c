@@ -1,9 +1,9 @@
 #include "front_end/session/expressions.h"
 
-#include "front_end/session/content_differences.h"
-#include "front_end/session/requests.h"
 #include "common/base/scoped.h"
 #include "common/base/truth_values.h"
+#include "front_end/session/content_differences.h"
+#include "front_end/session/requests.h"
 
 void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAction action,
                       const char *argument, RkAnswers *answers)

@@ -1,10 +1,10 @@
 #include "front_end/session/resuming.h"
 
 #include "common/base/scoped.h"
-#include "front_end/session/requests.h"
-#include "front_end/session/search_state.h"
-#include "front_end/session/script_state.h"
 #include "front_end/session/due_hits.h"
+#include "front_end/session/requests.h"
+#include "front_end/session/script_state.h"
+#include "front_end/session/search_state.h"
 
 void rk_resume_ranks(RkSession *session, const RkSelection *ranks, const RkResume *resume,
                      RkAnswers *answers)

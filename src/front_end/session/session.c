@@ -5,9 +5,9 @@
 #include "front_end/session/app_tasks.h"
 #include "front_end/session/comparison_state.h"
 #include "front_end/session/interrupts.h"
+#include "front_end/session/script_state.h"
 #include "front_end/session/search_state.h"
 #include "front_end/session/transcript.h"
-#include "front_end/session/script_state.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>

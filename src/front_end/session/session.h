@@ -52,7 +52,7 @@ typedef struct {
 } RkBlockedSearch;
 
 typedef struct RkComparisonState RkComparisonState; /* See comparison_state.h. */
-typedef struct RkScriptState RkScriptState; /* See script_state.h. */
+typedef struct RkScriptState RkScriptState;         /* See script_state.h. */
 typedef struct RkTranscript RkTranscript;           /* See transcript.h. */
 
 typedef struct RkSession {

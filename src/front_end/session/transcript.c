@@ -1,8 +1,8 @@
 #include "front_end/session/transcript.h"
 
 #include "common/base/scoped.h"
-#include "front_end/render/answer_lines.h"
 #include "common/base/text.h"
+#include "front_end/render/answer_lines.h"
 
 RkTranscript *rk_transcript_new(void)
 {

@@ -11,7 +11,7 @@ struct RkTranscript {
     FILE *file; /* NULL while logging is off. */
     bool overwrites;
     bool redirects;      /* The log takes the place of the screen. */
-    bool has_commands; /* Each command is logged before its answers. */
+    bool has_commands;   /* Each command is logged before its answers. */
     bool is_in_command;  /* Events are then logged with the command's reply. */
     bool is_configuring; /* That command is `set logging`, whose reply is not logged. */
 };

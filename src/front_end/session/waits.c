@@ -4,12 +4,12 @@
 #include "front_end/session/app_states.h"
 #include "front_end/session/app_tasks.h"
 #include "front_end/session/blocked_ranks.h"
+#include "front_end/session/due_hits.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/resuming.h"
+#include "front_end/session/script_state.h"
 #include "front_end/session/session_wait.h"
 #include "front_end/session/spawned_ranks.h"
-#include "front_end/session/script_state.h"
-#include "front_end/session/due_hits.h"
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
@@ -115,23 +115,26 @@ void rk_session_await_ranks(RkSession *session, const RkSelection *ranks, bool i
     if (script->is_at_hit) {
         return;
     }
-    int64_t deadline_us = script->has_no_timeout ? RK_NO_DEADLINE :
-        g_get_monotonic_time() +
-        (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
+    int64_t deadline_us =
+        script->has_no_timeout
+            ? RK_NO_DEADLINE
+            : g_get_monotonic_time() +
+                  (is_batch ? options->timeout_us : options->is_patient * PROMPT_PATIENCE_US);
     g_autoptr(RkSelection) spawned = await_with_spawned(session, ranks, deadline_us, answers);
     ranks = spawned ? spawned : ranks;
     await_launchers(session, ranks);
     rk_take_events(session, answers);
-    g_autoptr(RkSelection) busy = rk_session_list_busy(session, ranks), late = rk_selection_subtract(busy, script->halted), running = rk_selection_in_state(ranks, RK_IS_RUNNING);
- rk_selection_add_all(late, running);
+    g_autoptr(RkSelection) busy = rk_session_list_busy(session, ranks),
+                           late = rk_selection_subtract(busy, script->halted),
+                           running = rk_selection_in_state(ranks, RK_IS_RUNNING);
+    rk_selection_add_all(late, running);
     if (late->len > 0) {
         rk_answers_add_all(answers, session->search.shown_waits);
     }
     bool is_early = g_get_monotonic_time() < deadline_us;
     if (is_batch && !(is_early && script->is_in_block)) {
-        RkNotice notice = is_early
-                              ? (RkNotice){RK_NOTICE_STILL_RUNNING}
-                              : (RkNotice){RK_NOTICE_TIMED_OUT, options->timeout_us};
+        RkNotice notice = is_early ? (RkNotice){RK_NOTICE_STILL_RUNNING}
+                                   : (RkNotice){RK_NOTICE_TIMED_OUT, options->timeout_us};
         rk_selection_refuse(late, &rk_notice_schema, &notice, answers);
     }
 }

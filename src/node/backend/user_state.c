@@ -3,8 +3,9 @@
 RkUserState *rk_user_state_new(void)
 {
     RkUserState state = {.history = g_array_new(false, false, sizeof(uint32_t)),
-                         .python_values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-.settings = g_ptr_array_new_with_free_func(g_free),
+                         .python_values =
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         .settings = g_ptr_array_new_with_free_func(g_free),
                          .signals = g_hash_table_new(NULL, NULL),
                          .memory = {.count = 1, .format = 'x', .size = 'w'}};
     return g_memdup2(&state, sizeof state);

@@ -25,11 +25,11 @@ typedef struct {
 } RkSourcePosition;
 
 typedef struct {
-    GArray *history;        /* See convenience.h. */
+    GArray *history;           /* See convenience.h. */
     GHashTable *python_values; /* See python_variables.h. */
-    bool has_rank_variable; /* $rank has been set. */
-    GPtrArray *settings;    /* See settings.h. */
-    GHashTable *signals;    /* See signal_handling.h. */
+    bool has_rank_variable;    /* $rank has been set. */
+    GPtrArray *settings;       /* See settings.h. */
+    GHashTable *signals;       /* See signal_handling.h. */
     RkMemoryPosition memory;
     RkSourcePosition source;
 } RkUserState;

@@ -24,7 +24,8 @@ typedef struct {
     /** Returns what gdb prints for @expression there, or NULL. NULL if no thread is there yet. */
     char *(*ask)(void *data, const char *expression);
     void *data;
-    /** Tests whether the debugger's variable @name keeps its value while the rank runs. May be NULL. */
+    /** Tests whether the debugger's variable @name keeps its value while the rank runs. May be
+     * NULL. */
     bool (*is_constant)(void *data, const char *name);
 
     RkFormulas *formulas;

@@ -26,7 +26,8 @@ RkTerm rk_user_variable_compile(RkSite *site, const char *name)
     }
     if (rk_truth_parse(is_real)) {
         return (RkTerm){RK_TERM_REAL, .size = size,
-                        .value = rk_formula_real(site->formulas, g_ascii_strtod(value, NULL), size)};
+                        .value =
+                            rk_formula_real(site->formulas, g_ascii_strtod(value, NULL), size)};
     }
     return rk_term_integer(site,
                            *value == '-' ? (uint64_t)g_ascii_strtoll(value, NULL, 10)

@@ -109,15 +109,16 @@ static void pass_through(const RkRankCall *call)
         }
     }
     rk_contents_forget(call->inferiors);
-    g_autoptr(GPtrArray) native = rk_python_run_command(call->inferiors, request->line, call->answers),
+    g_autoptr(GPtrArray) native =
+                             rk_python_run_command(call->inferiors, request->line, call->answers),
                          others = rk_gpu_run_command(native, request->line, call->answers);
     if (others->len > 0) {
-    run_in_debugger(others, request->line,
-                    (RkCommandContext){.needs_stack = true,
-                                       .is_for_all = request->is_for_all,
-                                       .folder = request->folder,
-                                       .file_mark = request->file_mark},
-                    find_ops(others)->foresee_output(request->line), call->answers);
+        run_in_debugger(others, request->line,
+                        (RkCommandContext){.needs_stack = true,
+                                           .is_for_all = request->is_for_all,
+                                           .folder = request->folder,
+                                           .file_mark = request->file_mark},
+                        find_ops(others)->foresee_output(request->line), call->answers);
     }
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
         if (inferior->state == RK_RUNNING) {

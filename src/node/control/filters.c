@@ -3,13 +3,13 @@
 #include "common/base/scoped.h"
 #include "common/base/truth_values.h"
 #include "node/backend/breakpoint_ops.h"
+#include "node/backend/command_ops.h"
 #include "node/backend/libraries.h"
 #include "node/conditions/compiler.h"
 #include "node/conditions/operators.h"
 #include "node/control/breakpoint_locations.h"
 #include "node/control/user_libraries.h"
 #include "node/recovery/library.h"
-#include "node/backend/command_ops.h"
 
 #include <string.h>
 
@@ -76,7 +76,8 @@ static bool open_site(RkFilterDraft *draft)
                            inferior->rank,
                            draft->function_name,
                            draft->thread ? ask : NULL,
-                           draft, is_constant};
+                           draft,
+                           is_constant};
     return code.binary && rk_site_init(&draft->site);
 }
 

@@ -229,7 +229,7 @@ static void stop_at(RkInferior *inferior, const RkRankBreakpoint *breakpoint, bo
                                : is_out_of_scope                   ? RK_STOP_WATCHPOINT_SCOPE
                                                                    : RK_STOP_WATCHPOINT,
                      .breakpoint = spec->number,
-.other_breakpoints = others,
+                     .other_breakpoints = others,
                      .condition_error = g_strdup(condition_error)};
     if (is_out_of_scope || spec->is_temporary) {
         rk_breakpoint_remove(inferior, spec->number);
@@ -351,7 +351,8 @@ static void log_python_trace(RkInferior *inferior, const RkRankBreakpoint *break
         const char *error = rk_python_field(record, RECORD_ERROR);
         hit.output = g_strdup(*error ? error : rk_python_field(record, RECORD_VALUE));
     }
-    for (size_t at = 0; !hit.output && at + RECORD_ERROR < json_array_size(record); at += FIELDS_PER_EXPRESSION) {
+    for (size_t at = 0; !hit.output && at + RECORD_ERROR < json_array_size(record);
+         at += FIELDS_PER_EXPRESSION) {
         RkTracedValue *traced =
             add_traced_value(&hit, rk_python_field(record, at + RECORD_EXPRESSION));
         const char *error = rk_python_field(record, at + RECORD_ERROR);

@@ -2,9 +2,9 @@
 
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
+#include "node/backend/command_ops.h"
 #include "node/backend/content_shape.h"
 #include "node/backend/contents.h"
-#include "node/backend/command_ops.h"
 
 #include <string.h>
 
@@ -101,7 +101,8 @@ void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkA
     const json_t *kept = rk_python_find_record(report, "kept");
     if (kept) {
         const char *name = rk_python_field(kept, 1);
-        inferior->backend->command->keep_python_value(inferior, *name ? name : NULL, rk_python_field(kept, 2));
+        inferior->backend->command->keep_python_value(inferior, *name ? name : NULL,
+                                                      rk_python_field(kept, 2));
     }
     if (error) {
         rk_inferior_refuse(inferior, answers, &rk_debugger_text_schema, &text);
@@ -125,6 +126,8 @@ void rk_python_reply_from_report(RkInferior *inferior, const json_t *report, RkA
 bool rk_python_is_literal(const char *text)
 {
     return strlen(text) < MAX_LITERAL_BYTES &&
-           g_regex_match_simple("^(?:\\d++(?:\\.\\d++)?(?:e[-+]\\d++)?|[-,() \\[\\]]|True|False|None|"
-                                "'(?:\\\\.|[^'\\\\])*+')++$", text, G_REGEX_RAW, 0);
+           g_regex_match_simple(
+               "^(?:\\d++(?:\\.\\d++)?(?:e[-+]\\d++)?|[-,() \\[\\]]|True|False|None|"
+               "'(?:\\\\.|[^'\\\\])*+')++$",
+               text, G_REGEX_RAW, 0);
 }

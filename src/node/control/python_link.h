@@ -23,7 +23,8 @@ typedef struct {
 typedef enum {
     RK_PYTHON_ASK_SYNC, /* It only takes the latest breakpoints, and reports where they are. */
     RK_PYTHON_ASK_OUTPUT,
-    RK_PYTHON_ASK_KEEP, /* A variable's name, or "" to print into the history; RK_PYTHON_STEP; an expression. */
+    RK_PYTHON_ASK_KEEP, /* A variable's name, or "" to print into the history; RK_PYTHON_STEP; an
+                           expression. */
     RK_PYTHON_ASK_PRINTF,
     RK_PYTHON_ASK_SET,
     RK_PYTHON_ASK_LOCALS,

@@ -35,10 +35,12 @@ bool rk_breakpoint_is_in_python(const RkBreakpointSpec *spec)
 }
 
 // The helper takes an expression that begins with RK_PYTHON_STEP for the arguments of printf.
-static void append_expression(GString *orders, RkInferior *inferior, const char *expression, bool is_printf)
+static void append_expression(GString *orders, RkInferior *inferior, const char *expression,
+                              bool is_printf)
 {
     g_autofree char *expanded = inferior->backend->command->expand_for_python(inferior, expression);
-    g_string_append_printf(orders, RK_PYTHON_FIELD "%s%s", is_printf ? RK_PYTHON_STEP : "", expanded);
+    g_string_append_printf(orders, RK_PYTHON_FIELD "%s%s", is_printf ? RK_PYTHON_STEP : "",
+                           expanded);
 }
 
 static void append_order(GString *orders, RkInferior *inferior, const RkRankBreakpoint *breakpoint)
@@ -53,7 +55,8 @@ static void append_order(GString *orders, RkInferior *inferior, const RkRankBrea
     g_string_append_printf(orders, "%u" RK_PYTHON_FIELD "%s", spec->number, fields);
     append_expression(orders, inferior, spec->condition ? spec->condition : "", false);
     for (size_t i = 0; spec->expressions && spec->expressions[i]; i++) {
-        append_expression(orders, inferior, spec->expressions[i], spec->kind == RK_BREAKPOINT_DPRINTF);
+        append_expression(orders, inferior, spec->expressions[i],
+                          spec->kind == RK_BREAKPOINT_DPRINTF);
     }
     g_string_append(orders, RK_PYTHON_RECORD);
 }

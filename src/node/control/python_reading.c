@@ -171,9 +171,11 @@ static void reply_with_value(const RkInferior *inferior, const RkValue *value, R
 }
 
 // Without the helper, only a value that can be written out is kept.
-static void keep_value(RkInferior *inferior, const char *name, const RkValue *value, RkAnswers *answers)
+static void keep_value(RkInferior *inferior, const char *name, const RkValue *value,
+                       RkAnswers *answers)
 {
-    inferior->backend->command->keep_python_value(inferior, *name ? name : NULL,
+    inferior->backend->command->keep_python_value(
+        inferior, *name ? name : NULL,
         !value->content && rk_python_is_literal(value->text) ? value->text : NULL);
     if (!*name) {
         reply_with_value(inferior, value, answers);
@@ -193,7 +195,8 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
         name = g_strndup(question.argument, strcspn(question.argument, RK_PYTHON_STEP));
         question = (RkPythonQuestion){RK_PYTHON_ASK_OUTPUT, question.argument + strlen(name) + 1};
     }
-    g_autofree char *argument = inferior->backend->command->expand_for_python(inferior, question.argument);
+    g_autofree char *argument =
+        inferior->backend->command->expand_for_python(inferior, question.argument);
     read_answer(
         &(Answering){inferior, &reading, frame ? frame->python : NULL, &list.values, &shape},
         question.kind, argument);

@@ -2,15 +2,15 @@
 #include "node/backend/contents.h"
 
 #include "common/base/text.h"
+#include "node/backend/command_ops.h"
 #include "node/control/attaching.h"
 #include "node/control/frame_selection.h"
 #include "node/control/hits.h"
 #include "node/control/post_mortem.h"
+#include "node/control/python_answers.h"
 #include "node/control/python_breakpoints.h"
 #include "node/control/python_entry.h"
 #include "node/control/stepping.h"
-#include "node/backend/command_ops.h"
-#include "node/control/python_answers.h"
 
 // Returns a copy of the field @index of @record, or NULL if that is empty.
 static char *copy_field(const json_t *record, size_t index)
@@ -130,7 +130,8 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         decision->stop.returned = remark->function ? NULL : copy_field(arrival, 2);
         const char *returned = decision->stop.returned;
         if (returned) {
-            inferior->backend->command->keep_python_value(inferior, NULL, rk_python_is_literal(returned) ? returned : NULL);
+            inferior->backend->command->keep_python_value(
+                inferior, NULL, rk_python_is_literal(returned) ? returned : NULL);
         }
         decision->stop.returned_content =
             rk_content_read(inferior, decision->stop.returned ? rk_python_field(arrival, 3) : "",

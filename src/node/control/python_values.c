@@ -43,7 +43,8 @@ static void refuse(const RkInferior *inferior, RkPythonProblemKind kind, RkAnswe
 // Leaves the request for the selected thread, with values in place of $rank and the like.
 static bool send_request(RkInferior *inferior, RkPythonQuestion question)
 {
-    g_autofree char *own = inferior->backend->command->expand_for_python(inferior, question.argument);
+    g_autofree char *own =
+        inferior->backend->command->expand_for_python(inferior, question.argument);
     return rk_python_request(inferior, inferior->thread,
                              (RkPythonRequest){rk_python_question_kinds.values[question.kind], own,
                                                MAX(inferior->python_level, 0)});
@@ -201,20 +202,24 @@ static GPtrArray *ask_in_python_frames(const GPtrArray *inferiors, RkPythonQuest
 // Serves "$NAME = EXPRESSION", also with an operator before the "=". Returns NULL for other @text.
 static GPtrArray *assign_variable(const GPtrArray *inferiors, const char *text, RkAnswers *answers)
 {
-    g_auto(GStrv) parts = g_regex_split_simple("^\\s*\\$([A-Za-z_]\\w*)\\s*([-+*/%]?)=(?!=)(.+)", text, 0, 0);
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^\\s*\\$([A-Za-z_]\\w*)\\s*([-+*/%]?)=(?!=)(.+)", text, 0, 0);
     if (g_strv_length(parts) < 4) {
         return NULL;
     }
-    g_autofree char *value = *parts[2] ? g_strdup_printf("$%s %s (%s)", parts[1], parts[2], parts[3])
-                                       : g_strdup(parts[3]),
+    g_autofree char *value = *parts[2]
+                                 ? g_strdup_printf("$%s %s (%s)", parts[1], parts[2], parts[3])
+                                 : g_strdup(parts[3]),
                     *argument = g_strconcat(parts[1], RK_PYTHON_STEP, value, NULL);
-    return ask_in_python_frames(inferiors, (RkPythonQuestion){RK_PYTHON_ASK_KEEP, argument}, value, answers);
+    return ask_in_python_frames(inferiors, (RkPythonQuestion){RK_PYTHON_ASK_KEEP, argument}, value,
+                                answers);
 }
 
 GPtrArray *rk_python_run_command(const GPtrArray *inferiors, const char *line, RkAnswers *answers)
 {
     // gdb can format its own variables, also where no Python can run.
-    bool has_names = g_regex_match_simple("^printf\\s*\"(\\\\.|[^\"\\\\])*\".*(?<![$\\w])[A-Za-z_]", line, 0, 0);
+    bool has_names =
+        g_regex_match_simple("^printf\\s*\"(\\\\.|[^\"\\\\])*\".*(?<![$\\w])[A-Za-z_]", line, 0, 0);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     GPtrArray *others = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
@@ -245,14 +250,18 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
         [RK_VARIABLE_LIST_ARGUMENTS] = RK_PYTHON_ASK_ARGS,
         [RK_VARIABLE_TEST] = RK_PYTHON_ASK_OUTPUT,
     };
-    GPtrArray *others = request->action == RK_VARIABLE_ASSIGN ? assign_variable(inferiors, request->argument, answers) : NULL;
+    GPtrArray *others = request->action == RK_VARIABLE_ASSIGN
+                            ? assign_variable(inferiors, request->argument, answers)
+                            : NULL;
     if (others) {
         return others;
     }
     g_autofree char *argument =
-        g_strdup_printf(request->action == RK_VARIABLE_TEST ? "not (%s)" : request->action == RK_VARIABLE_PRINT ? RK_PYTHON_STEP "%s" : "%s", request->argument);
-    return ask_in_python_frames(inferiors,
-                                (RkPythonQuestion){kinds[request->action], argument},
+        g_strdup_printf(request->action == RK_VARIABLE_TEST    ? "not (%s)"
+                        : request->action == RK_VARIABLE_PRINT ? RK_PYTHON_STEP "%s"
+                                                               : "%s",
+                        request->argument);
+    return ask_in_python_frames(inferiors, (RkPythonQuestion){kinds[request->action], argument},
                                 request->argument, answers);
 }
 

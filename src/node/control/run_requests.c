@@ -4,8 +4,8 @@
 #include "node/control/release.h"
 #include "node/control/run_control.h"
 #include "node/control/stepping.h"
-#include "node/control/worker_group.h"
 #include "node/control/used_variables.h"
+#include "node/control/worker_group.h"
 
 #include <signal.h>
 

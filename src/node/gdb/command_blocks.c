@@ -12,8 +12,8 @@ RkLineKind rk_line_classify(const char *line)
     bool is_bare = !*command.arguments;
     return g_str_equal(command.name, "if")                    ? RK_LINE_IF
            : g_str_equal(command.name, "while")               ? RK_LINE_WHILE
-           : g_str_equal(word, "else")           ? RK_LINE_ELSE
-           : g_str_equal(word, "end")            ? RK_LINE_END
+           : g_str_equal(word, "else")                        ? RK_LINE_ELSE
+           : g_str_equal(word, "end")                         ? RK_LINE_END
            : rk_text_matches(command.name, "define commands") ? RK_LINE_DEFINITION
            : g_str_equal(command.name, "document") ||
                    (is_bare && rk_text_matches(command.name, "python guile compile"))

@@ -1,9 +1,9 @@
 /* command_ops.c: backend/command_ops.h for gdb. */
+#include "common/base/truth_values.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/command_sequence.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/convenience.h"
-#include "common/base/truth_values.h"
 #include "node/gdb/python_variables.h"
 
 #include <string.h>

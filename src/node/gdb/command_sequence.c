@@ -5,11 +5,11 @@
 #include "common/base/task.h"
 #include "common/base/text.h"
 #include "common/base/truth_values.h"
+#include "node/gdb/command_blocks.h"
 #include "node/gdb/rank_command.h"
 #include "node/gdb/rank_file.h"
 #include "node/gdb/scripts.h"
 #include "node/gdb/user_command.h"
-#include "node/gdb/command_blocks.h"
 
 #include <string.h>
 

@@ -65,7 +65,8 @@ static const Row rows[] = {
      "add-inferior clone-inferior core-file disconnect exec-file file inferior remove-inferiors "
      "starti target",
      RK_GDB_REFUSED, .refusal = RK_REFUSED_CHANGES_INFERIORS},
-    {"-", "commands define document end if while", RK_GDB_REFUSED, .refusal = RK_REFUSED_READS_COMMANDS},
+    {"-", "commands define document end if while", RK_GDB_REFUSED,
+     .refusal = RK_REFUSED_READS_COMMANDS},
     {"-", "explore guile-repl,gr python-interactive,pi", RK_GDB_REFUSED,
      .refusal = RK_REFUSED_ASKS_QUESTIONS},
     {"-", "edit focus,fs layout refresh tabset tui update winheight,wh + - < >", RK_GDB_REFUSED,

@@ -182,12 +182,14 @@ static gboolean replace_token(const GMatchInfo *token, GString *result, gpointer
 {
     const Replacing *replacing = data;
     g_autofree char *name = fetch_name(token),
-                    *text = name ? replacing->replace(name, replacing->data) : g_match_info_fetch(token, 0);
+                    *text = name ? replacing->replace(name, replacing->data)
+                                 : g_match_info_fetch(token, 0);
     g_string_append(result, text);
     return false;
 }
 
-char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data), void *data)
+char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data),
+                             void *data)
 {
     return replace_tokens(text, replace_token, &(Replacing){replace, data});
 }

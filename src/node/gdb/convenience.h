@@ -21,7 +21,8 @@ char *rk_history_rewrite(RkInferior *inferior, const char *text, RkOutcome *outc
 #define RK_SKIP_QUOTED "(?:\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\.|[^'\\\\])*')(*SKIP)(*FAIL)|"
 
 /** Returns @text with what @replace gives for each name, which it is given without its "$". */
-char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data), void *data);
+char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data),
+                             void *data);
 
 /** Tests whether $@name is a variable that only the user's expressions change. May wait for gdb. */
 bool rk_convenience_is_own(RkInferior *inferior, const char *name);

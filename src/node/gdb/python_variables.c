@@ -20,8 +20,8 @@ static GHashTable *get_expressions(const RkInferior *inferior)
 static char *ask(RkInferior *inferior, const char *command, const char *argument)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *line = g_strdup_printf("%s %s", command, argument), *quoted = rk_mi_quote(line),
-                    *arguments = g_strconcat("console ", quoted, NULL);
+    g_autofree char *line = g_strdup_printf("%s %s", command, argument),
+                    *quoted = rk_mi_quote(line), *arguments = g_strconcat("console ", quoted, NULL);
     const RkMiCall *call =
         rk_inferior_send(inferior, batch, "-interpreter-exec --language c", arguments);
     rk_mi_batch_await(batch);
@@ -31,11 +31,14 @@ static char *ask(RkInferior *inferior, const char *command, const char *argument
 // Returns the value that gdb has as @storage in Python's syntax, or NULL if it has no such form.
 static char *translate(RkInferior *inferior, const char *storage)
 {
-    g_autofree char *type = ask(inferior, "whatis", storage), *value = ask(inferior, "output", storage);
+    g_autofree char *type = ask(inferior, "whatis", storage),
+                    *value = ask(inferior, "output", storage);
     // These are gdb's own words.
     bool is_real = g_regex_match_simple("float|double|real", type, 0, 0);
     if (g_regex_match_simple("^-?(inf|nan\\(\\w+\\))$", value, 0, 0)) {
-        return g_strdup(strchr(value, 'a') ? "(1e999-1e999)" : *value == '-' ? "(-1e999)" : "1e999");
+        return g_strdup(strchr(value, 'a') ? "(1e999-1e999)"
+                        : *value == '-'    ? "(-1e999)"
+                                           : "1e999");
     }
     if (rk_text_matches(value, "true false .TRUE. .FALSE.")) {
         return g_strdup(strpbrk(value, "tT") ? "True" : "False");
@@ -100,19 +103,19 @@ bool rk_python_variables_need_gdb(RkInferior *inferior, const char *text)
     Expansion expansion = {inferior};
     g_free(rk_convenience_replace(text, expand_name, &expansion));
     bool is_c = g_regex_match_simple(
-        RK_SKIP_QUOTED "^\\s*/|&&|\\|\\||!(?!=)|\\+\\+|--|->|\\?|^\\s*\\$\\w+\\s*[-+*/%]?=(?!=)", text,
-        G_REGEX_RAW, 0);
+        RK_SKIP_QUOTED "^\\s*/|&&|\\|\\||!(?!=)|\\+\\+|--|->|\\?|^\\s*\\$\\w+\\s*[-+*/%]?=(?!=)",
+        text, G_REGEX_RAW, 0);
     return expansion.lacks_one || (expansion.has_variable && is_c);
 }
 
 void rk_python_variables_keep(RkInferior *inferior, const char *name, const char *expression)
 {
-    const char *number = !expression                        ? NULL
-                         : g_str_equal(expression, "True")  ? "1"
-                         : g_str_equal(expression, "False") ? "0"
-                         : g_regex_match_simple("^(" INTEGER "|(?=.*[.e])" REAL ")$", expression, 0, 0)
-                             ? expression
-                             : NULL;
+    const char *number =
+        !expression                                                                    ? NULL
+        : g_str_equal(expression, "True")                                              ? "1"
+        : g_str_equal(expression, "False")                                             ? "0"
+        : g_regex_match_simple("^(" INTEGER "|(?=.*[.e])" REAL ")$", expression, 0, 0) ? expression
+                                                                                       : NULL;
     // gdb takes a large number for an unsigned one unless it has a suffix.
     bool is_long = number && !strpbrk(number, ".e") && strlen(number) > strlen("999999999");
     g_autofree char *value = g_strconcat(number ? number : PLACEHOLDER, is_long ? "L" : "", NULL),
