@@ -50,8 +50,8 @@ struct RkCommandOps {
     /** Reads from the @output of a command why it lacks a value. */
     RkMissingValue (*find_missing_value)(const char *output);
 
-    /** Tests whether $@name is the user's variable or an earlier value, and no register, say. */
-    bool (*is_own_variable)(RkInferior *inferior, const char *name);
+    /** Tests whether $@name is the user's variable or an earlier value, and holds a number. */
+    bool (*is_number_variable)(RkInferior *inferior, const char *name);
 
     /** Returns a text that changes whenever one of those in @text does; "" if it has none. */
     char *(*describe_variables)(RkInferior *inferior, const char *text);

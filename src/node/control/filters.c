@@ -52,7 +52,7 @@ static bool is_constant(void *data, const char *name)
     RkInferior *inferior = ((const RkFilterDraft *)data)->inferior;
     g_autofree char *all = rk_rank_breakpoints_join_expressions(inferior);
     return !g_regex_match_simple("\\+\\+|--|(?<![=!<>])=(?!=)|<<=|>>=", all, G_REGEX_RAW, 0) &&
-           inferior->backend->command->is_own_variable(inferior, name + 1);
+           inferior->backend->command->is_number_variable(inferior, name + 1);
 }
 
 static RkLoadedBinary load(const RkInferior *inferior, const RkLibrary *library)

@@ -3,7 +3,6 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/command_sequence.h"
 #include "node/gdb/command_table.h"
-#include "node/gdb/convenience.h"
 #include "node/gdb/python_variables.h"
 
 #include <string.h>
@@ -48,17 +47,12 @@ static RkMissingValue find_missing_value(const char *output)
                : RK_MISSING_NOTHING;
 }
 
-static bool is_own_variable(RkInferior *inferior, const char *name)
-{
-    return rk_history_find(inferior, name) || rk_convenience_is_own(inferior, name);
-}
-
 const RkCommandOps rk_gdb_command_ops = {
     .run = rk_command_sequence_run,
     .format_variable_request = format_variable_request,
     .foresee_output = foresee_output,
     .find_missing_value = find_missing_value,
-    .is_own_variable = is_own_variable,
+    .is_number_variable = rk_variable_is_number,
     .describe_variables = rk_variables_describe,
     .needs_debugger = rk_python_variables_need_gdb,
     .expand_for_python = rk_python_variables_expand,

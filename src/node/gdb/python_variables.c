@@ -77,6 +77,12 @@ static char *express(RkInferior *inferior, const char *name)
     return g_strcmp0(value, PLACEHOLDER) == 0 ? g_strdup(kept) : g_steal_pointer(&value);
 }
 
+bool rk_variable_is_number(RkInferior *inferior, const char *name)
+{
+    g_autofree char *value = express(inferior, name);
+    return value && g_regex_match_simple("^\\(" REAL "\\)$", value, 0, 0);
+}
+
 typedef struct {
     RkInferior *inferior;
     bool has_variable, lacks_one;

@@ -10,4 +10,5 @@
 bool rk_python_variables_need_gdb(RkInferior *inferior, const char *text);
 char *rk_python_variables_expand(RkInferior *inferior, const char *text);
 void rk_python_variables_keep(RkInferior *inferior, const char *name, const char *expression);
+bool rk_variable_is_number(RkInferior *inferior, const char *name);
 char *rk_variables_describe(RkInferior *inferior, const char *text);
