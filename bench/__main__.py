@@ -22,6 +22,7 @@ from bench import (
     nan,
     page,
     python,
+    replay,
     run,
     stacks,
     step,
@@ -72,6 +73,8 @@ BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "check-nan": nan.check,
     "check-merge": check.merge,
     "check-mpi": mpi.lammps,
+    "record": replay.record,
+    "replay": replay.replay,
 }
 
 

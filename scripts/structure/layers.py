@@ -22,7 +22,9 @@ ORDER = """
 def list_allowed(folder: str) -> List[str]:
     # The libraries in the ranks link nothing of Rankle's, and share only layouts with it.
     if folder.startswith("rank/"):
-        return [folder, "rank/preload", "rank/buffers", "common/rank_interface"]
+        # A replay reads the table of calls as the MPI checker does.
+        shared = ["rank/mpi_check"] if folder == "rank/replay" else []
+        return [folder, "rank/preload", "rank/buffers", "common/rank_interface", *shared]
     allowed = ORDER[:ORDER.index(folder) + 1]
     # Control is policy, and reaches a debugger only through the back end's table.
     if folder == "node/control":

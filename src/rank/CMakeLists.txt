@@ -127,6 +127,7 @@ add_preload_library(rankle-replay ${sources} preload/join.c preload/loaded_objec
 # It defines the C library's functions, of which the compiler must assume nothing.
 target_compile_options(rankle-replay PRIVATE -fno-delete-null-pointer-checks -U_FILE_OFFSET_BITS)
 target_link_options(rankle-replay PRIVATE LINKER:-z,now,-Bsymbolic-functions)
+include(replay/mpi/sources.cmake)
 add_dependencies(rankle-preload rankle-replay)
 
 # Only `rankle check --tool tsan` loads this one.

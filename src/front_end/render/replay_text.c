@@ -53,6 +53,15 @@ char *rk_log_limit_describe(RkLimitKind kind, const char *name)
         return g_strdup_printf("sets a timer (%s), whose signals a replay does not get", name);
     case RK_LIMIT_EXEC:
         return g_strdup_printf("executes another program (%s), where a replay stops", name);
+    case RK_LIMIT_BUFFER:
+        return g_strdup_printf("has data in %s that cannot be recorded: in a GPU's memory, or of "
+                               "an unknown datatype",
+                               name);
+    case RK_LIMIT_FREED_RECEIVE:
+        return g_strdup_printf(
+            "frees a receive that is under way (%s), whose data cannot be recorded", name);
+    case RK_LIMIT_LARGE_WINDOW:
+        return g_strdup_printf("has more than 256 MiB in windows (%s), too much to record", name);
     }
     return g_strdup_printf("calls %s, which cannot be replayed", name);
 }
@@ -84,7 +93,7 @@ static void append_likely_reason(GString *text, const RkReplayStop *stop)
             g_string_append_printf(text, "%s; or ", suspects[i].words);
         }
     }
-    g_string_append(text, stop->kind == RK_DIVERGED_DATA
+    g_string_append(text, stop->kind == RK_DIVERGED_DATA && stop->actual
                               ? "the data hold uninitialised bytes or an address; or this build, "
                                 "processor or math library rounds differently; or the program or "
                                 "a variable was changed."
@@ -145,6 +154,10 @@ void rk_replay_stop_append(GString *text, const RkReplayStop *stop)
         break;
     }
     case RK_DIVERGED_DATA:
+        if (stop->actual == 0) {
+            g_string_append_printf(text, "\nIts %s are not those of the recorded call.", argument);
+            break;
+        }
         g_string_append_printf(text,
                                "\nThe %" PRId64 " bytes in its %s are not those that the "
                                "recorded rank sent.",

@@ -54,7 +54,7 @@ static void read_signature(RkFunction *function, const char *text)
         RkParameter *parameter = &function->parameters[++function->n_parameters];
         parameter->effect = *text == '+' || *text == '-' ? *text++ : 0;
         parameter->kind = *text;
-        int length = (int)strcspn(text += 2, " ");
+        int length = (int)strcspn(text = strchr(text, ':') + 1, " ");
         snprintf(parameter->name, sizeof parameter->name, "%.*s", length, text);
         text += length + (text[length] == ' ');
     }
@@ -104,12 +104,12 @@ void rk_function_describe(RkFunction *function)
     static const RkCall no_row = {.family = RK_FAMILY_OPAQUE};
     static uint16_t n_described;
     const RkCall *row = function->row = function->row ? function->row : &no_row;
-    for (size_t i = 0; i < sizeof signatures / sizeof *signatures; i++) {
+    for (size_t i = 0; !function->signature && i < sizeof signatures / sizeof *signatures; i++) {
         if (rk_function_is(function, signatures[i].stem)) {
-            read_signature(function, signatures[i].parameters);
-            break;
+            function->signature = signatures[i].parameters;
         }
     }
+    read_signature(function, function->signature ? function->signature : "");
     find_operands(function);
     find_exemptions(function);
     for (size_t i = 0;

@@ -40,8 +40,9 @@ typedef enum {
 typedef struct RkMpiCall RkMpiCall;
 
 typedef struct {
-    const char *name;  /* Under MPI_ or MPIX_. */
-    const RkCall *row; /* NULL, until it is described, if the table has none. */
+    const char *name;      /* Under MPI_ or MPIX_. */
+    const RkCall *row;     /* NULL, until it is described, if the table has none. */
+    const char *signature; /* NULL for the one in mpi_signatures.h. */
 
     uint16_t number; /* From 1, once it is described. */
     uint8_t n_parameters, n_operands;
@@ -54,7 +55,7 @@ typedef struct {
     void (*rule)(RkMpiCall *call); /* See value_rules.h. */
 } RkFunction;
 
-/** Fills in all but the name, the row and the rule, once. */
+/** Fills in all but the name, the row, the signature and the rule, once. */
 void rk_function_describe(RkFunction *function);
 
 /** Returns the position of the parameter @name. */

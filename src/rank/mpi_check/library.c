@@ -28,7 +28,7 @@ static const RkLibrary constants[] = {
 };
 
 // The program may hold its own copy of a variable, which the library then uses too.
-static RkWord find_variable(const char *name, const void *caller)
+RkWord rk_library_find_variable(const char *name, const void *caller)
 {
     void *address = dlsym(RTLD_DEFAULT, name);
     return (RkWord)(address ? address : rk_abi_find_next(name, caller));
@@ -43,10 +43,10 @@ bool rk_library_detect(const void *caller)
     rk_mpi = constants[abi.kind];
     rk_mpi.abi = abi;
     if (abi.kind == RK_ABI_OPEN_MPI) {
-        rk_mpi.op_null = find_variable("ompi_mpi_op_null", caller);
-        rk_mpi.op_replace = find_variable("ompi_mpi_op_replace", caller);
-        rk_mpi.op_none = find_variable("ompi_mpi_op_no_op", caller);
-        rk_mpi.window_null = find_variable("ompi_mpi_win_null", caller);
+        rk_mpi.op_null = rk_library_find_variable("ompi_mpi_op_null", caller);
+        rk_mpi.op_replace = rk_library_find_variable("ompi_mpi_op_replace", caller);
+        rk_mpi.op_none = rk_library_find_variable("ompi_mpi_op_no_op", caller);
+        rk_mpi.window_null = rk_library_find_variable("ompi_mpi_win_null", caller);
     }
 #define FIND(field, name) (rk_mpi.field = rk_abi_find_next("PMPI_" #name, caller))
     FIND(type_get_envelope_c, Type_get_envelope_c);

@@ -57,6 +57,9 @@ extern RkLibrary rk_mpi __attribute__((visibility("hidden")));
 /** Fills rk_mpi for the MPI that @caller uses. Returns false if that is none that we know. */
 bool rk_library_detect(const void *caller);
 
+/** Returns the address of MPI's variable @name, or 0. */
+RkWord rk_library_find_variable(const char *name, const void *caller);
+
 /** Fills the rest, after MPI_Init. */
 void rk_library_start(void);
 

@@ -299,6 +299,12 @@ typedef enum {
     RK_CALLS(RK_CALL_ID) RK_EXTENSION_CALLS(RK_EXTENSION_ID) RK_N_CALLS
 } RkCallId;
 
+#define RK_ROW(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
+#define RK_STANDARD_ROW(stem, ...) RK_ROW("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
+#define RK_EXTENSION_ROW(stem, ...) RK_ROW("MPIX_" #stem, RK_CALL_X_##stem, __VA_ARGS__)
+/** Initialises an array of RK_N_CALLS rows. */
+#define RK_CALL_ROWS RK_CALLS(RK_STANDARD_ROW) RK_EXTENSION_CALLS(RK_EXTENSION_ROW)
+
 _Static_assert((int)RK_N_CALLS <= (int)RK_LEDGER_CALLS, "the ledger must have room for all names");
 
 static inline bool rk_call_uses_file(const RkCall *call)

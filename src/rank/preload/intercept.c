@@ -7,12 +7,8 @@
 #include "rank/preload/next_function.h"
 #include "rank/preload/parameter_lists.h"
 
-#define DESCRIBE(name, id, n, group, ...) [id] = {name, id, RK_FAMILY_##group, __VA_ARGS__},
-#define DESCRIBE_STANDARD(stem, ...) DESCRIBE("MPI_" #stem, RK_CALL_##stem, __VA_ARGS__)
-#define DESCRIBE_EXTENSION(stem, ...) DESCRIBE("MPIX_" #stem, RK_CALL_X_##stem, __VA_ARGS__)
 // The table is in this file so that the compiler can fold its fields into each exported function.
-static const RkCall calls[RK_N_CALLS] = {RK_CALLS(DESCRIBE_STANDARD)
-                                             RK_EXTENSION_CALLS(DESCRIBE_EXTENSION)};
+static const RkCall calls[RK_N_CALLS] = {RK_CALL_ROWS};
 
 static void (*const families[RK_N_FAMILIES])(RkCallContext *context) = {
     [RK_FAMILY_SEND] = rk_enter_send,

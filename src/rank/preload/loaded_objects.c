@@ -105,7 +105,7 @@ static Range find_all_symbols(const RkObject *object)
     return range;
 }
 
-const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name)
+static const ElfW(Sym) * find_symbol(const RkObject *object, const char *name, bool is_hidden)
 {
     const GnuHash *table = (const GnuHash *)object->gnu_hash;
     uint32_t hash = 5381;
@@ -117,11 +117,21 @@ const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name
     for (uint32_t i = range.first; i < range.end; i++) {
         const ElfW(Sym) *symbol = &object->symbols[i];
         if (symbol->st_shndx != SHN_UNDEF && strcmp(object->names + symbol->st_name, name) == 0 &&
-            !(object->versions && object->versions[i] & HIDDEN_VERSION)) {
+            (object->versions && object->versions[i] & HIDDEN_VERSION) == is_hidden) {
             return symbol;
         }
     }
     return NULL;
+}
+
+const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name)
+{
+    return find_symbol(object, name, false);
+}
+
+const ElfW(Sym) * rk_object_find_hidden_symbol(const RkObject *object, const char *name)
+{
+    return find_symbol(object, name, true);
 }
 
 typedef struct {
@@ -148,6 +158,32 @@ static bool has_symbol_at(const RkObject *object, void *data)
 bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix)
 {
     return rk_objects_visit(has_symbol_at, &(Sought){address, prefix});
+}
+
+typedef struct {
+    const char *prefix;
+    RkVariableFunc *visit;
+    void *data;
+} VariableWalk;
+
+static bool visit_variables(const RkObject *object, void *data)
+{
+    const VariableWalk *walk = data;
+    Range range = find_all_symbols(object);
+    for (uint32_t i = range.first; i < range.end; i++) {
+        const ElfW(Sym) *symbol = &object->symbols[i];
+        const char *name = object->names + symbol->st_name;
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+            strncmp(name, walk->prefix, strlen(walk->prefix)) == 0) {
+            walk->visit(name, object->info->dlpi_addr + symbol->st_value, walk->data);
+        }
+    }
+    return false;
+}
+
+void rk_objects_visit_variables(const char *prefix, RkVariableFunc *visit, void *data)
+{
+    rk_objects_visit(visit_variables, &(VariableWalk){prefix, visit, data});
 }
 
 const char *rk_object_version_of(const RkObject *object, const ElfW(Sym) * symbol)

@@ -33,6 +33,9 @@ const ElfW(Phdr) * rk_object_find_segment(const RkObject *object, uint32_t type,
 /** Returns the definition of @name that dlsym() would find in @object itself, or NULL. */
 const ElfW(Sym) * rk_object_find_symbol(const RkObject *object, const char *name);
 
+/** Returns a definition of @name whose version hides it from dlsym(), or NULL. */
+const ElfW(Sym) * rk_object_find_hidden_symbol(const RkObject *object, const char *name);
+
 /** Returns the name of the version with which @object defines @symbol, or NULL if it has none. */
 const char *rk_object_version_of(const RkObject *object, const ElfW(Sym) * symbol);
 
@@ -43,5 +46,10 @@ void rk_object_clear_weak_references(const RkObject *object,
 
 /** Tests whether a symbol whose name begins with @prefix is defined at @address. */
 bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix);
+
+typedef void RkVariableFunc(const char *name, uintptr_t address, void *data);
+
+/** Calls @visit for each variable whose name begins with @prefix, in the order of loading. */
+void rk_objects_visit_variables(const char *prefix, RkVariableFunc *visit, void *data);
 
 #pragma GCC visibility pop

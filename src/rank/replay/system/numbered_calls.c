@@ -22,7 +22,7 @@ static void *find_wrapper(long number)
 #define SAME(name) case SYS_##name: return (void *)(name);
     switch (number) {
     SAME(read) SAME(write) SAME(readv) SAME(writev) SAME(lseek) SAME(openat) SAME(close) SAME(mmap)
-    SAME(munmap) SAME(getpid) SAME(gettid) SAME(getppid) SAME(getuid) SAME(getrandom) SAME(kill)
+    SAME(getpid) SAME(gettid) SAME(getppid) SAME(getuid) SAME(getrandom) SAME(kill)
     SAME(clock_gettime) SAME(gettimeofday) SAME(mkdirat) SAME(unlinkat) SAME(renameat)
     SAME(truncate) SAME(ftruncate) SAME(fchmod) SAME(linkat) SAME(symlinkat) SAME(chdir)
     SAME(readlinkat) SAME(fchownat) SAME(fsync)
@@ -68,7 +68,9 @@ RK_EXPORTED long syscall(long number, ...)
     va_end(rest);
     bool is_programs =
         rk_call_is_in_main() && !rk_replay_is_guarded() && !rk_is_in_preload_library(RK_CALLER);
-    long (*wrapper)(uintptr_t, ...) = is_programs ? find_wrapper(number) : NULL;
+    // UCX patches the C library's mmap() and munmap(), and comes here to carry them out.
+    bool is_anonymous = number == SYS_mmap && words[3] & MAP_ANONYMOUS;
+    long (*wrapper)(uintptr_t, ...) = is_programs && !is_anonymous ? find_wrapper(number) : NULL;
     if (wrapper) {
         long result = wrapper(words[0], words[1], words[2], words[3], words[4], words[5]);
         return returns_long(number) ? result : (int)result;

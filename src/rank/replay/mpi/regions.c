@@ -1,0 +1,203 @@
+#include "rank/replay/mpi/regions.h"
+
+#include "rank/mpi_check/table.h"
+#include "rank/replay/mpi/stream.h"
+
+#include <sys/param.h>
+
+enum {
+    // The hash is taken in pieces of this size, wherever the data lie in memory.
+    HASHED_BYTES = 16 << 10,
+    // Larger messages are taken to be numbers.
+    MAX_BYTES_WITH_ADDRESSES = 256 << 10,
+};
+
+// A program that sends a struct as bytes sends its pointers too, and those differ in a replay. The
+// log has them apart from the hash, and if one comes back it is changed to the replay's.
+static RkTable sent_addresses;
+
+void rk_regions_add(RkRegions *regions, RkRegion region)
+{
+    if (region.count <= 0 || (region.layout && !region.layout->size)) {
+        return;
+    }
+    if (regions->count == regions->capacity) {
+        size_t capacity = 4 * regions->capacity + 1;
+        RkRegion *items = realloc(regions->items, capacity * sizeof *items);
+        regions->items = items ? items : regions->items;
+        regions->capacity = items ? capacity : regions->capacity;
+    }
+    if (region.layout && regions->count < regions->capacity) {
+        rk_layout_hold(region.layout);
+        regions->items[regions->count++] = region;
+    } else {
+        regions->is_broken = true;
+    }
+}
+
+void rk_regions_move(RkRegions *regions, RkRegions *more)
+{
+    for (size_t i = 0; i < more->count; i++) {
+        rk_regions_add(regions, more->items[i]);
+    }
+    regions->is_broken |= more->is_broken;
+    rk_regions_clear(more);
+}
+
+void rk_regions_clear(RkRegions *regions)
+{
+    for (size_t i = 0; i < regions->count; i++) {
+        rk_layout_release(regions->items[i].layout);
+    }
+    free(regions->items);
+    *regions = (RkRegions){0};
+}
+
+static bool is_readable(const RkRegion *region, int64_t count)
+{
+    int64_t low, high;
+    rk_layout_find_span(region->layout, count, &low, &high);
+    return rk_mpi_is_readable(region->address + low, high - low);
+}
+
+static bool may_hold_addresses(const RkRegion *region, int64_t n_bytes)
+{
+    return region->layout->may_hold_addresses && region->layout->is_dense &&
+           n_bytes <= MAX_BYTES_WITH_ADDRESSES;
+}
+
+typedef struct {
+    RkWalk walk;
+    uint64_t hash;
+    size_t n_gathered;
+    unsigned char *gathered;
+} Hasher;
+
+static void hash_bytes(RkWalk *walk, RkWord address, size_t size)
+{
+    Hasher *hasher = (Hasher *)walk;
+    while (size > 0) {
+        size_t piece = MIN(size, HASHED_BYTES - hasher->n_gathered);
+        const void *data = (const void *)address;
+        if (piece < HASHED_BYTES) {
+            data = hasher->gathered;
+            memcpy(hasher->gathered + hasher->n_gathered, (const void *)address, piece);
+        }
+        if ((hasher->n_gathered += piece) == HASHED_BYTES) {
+            hasher->hash = rk_log_hash(hasher->hash, data, HASHED_BYTES);
+            hasher->n_gathered = 0;
+        }
+        address += piece;
+        size -= piece;
+    }
+}
+
+static uint64_t word_at(RkWord address)
+{
+    uint64_t word;
+    memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
+// Returns how many words were left out. In their place the hash gets their offset.
+static size_t hash_without_addresses(Hasher *hasher, RkWord start, size_t size)
+{
+    size_t n_addresses = 0, done = 0;
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        if (rk_looks_like_address(word_at(start + at))) {
+            hash_bytes(&hasher->walk, start + done, at - done);
+            hash_bytes(&hasher->walk, (RkWord) & (uint64_t){~at}, sizeof(uint64_t));
+            done = at + sizeof(uint64_t);
+            n_addresses++;
+        }
+    }
+    hash_bytes(&hasher->walk, start + done, size - done);
+    return n_addresses;
+}
+
+static void check_addresses(const char *argument, RkWord start, size_t size)
+{
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word = word_at(start + at), recorded = word;
+        if (!rk_looks_like_address(word)) {
+            continue;
+        }
+        rk_stream_bytes(&recorded, sizeof recorded);
+        if (recorded != word && !rk_mpi_is_readable(word, 1) && !rk_mpi_is_readable(word - 1, 1)) {
+            rk_stream_reject_data(argument, (int64_t)size);
+        }
+        if (rk_is_replaying()) {
+            rk_table_set(&sent_addresses, recorded, recorded == word ? NULL : (void *)word);
+        }
+    }
+}
+
+// Memory that cannot be read is left for MPI to fault on, or to refuse.
+static bool check_region(const RkRegion *region)
+{
+    static unsigned char gathered[HASHED_BYTES];
+    int64_t size = (int64_t)((uint64_t)region->count * region->layout->size);
+    if (!rk_stream_number(rk_is_replaying() || is_readable(region, region->count))) {
+        return false;
+    }
+    Hasher hasher = {{hash_bytes, INT64_MAX, true}, .gathered = gathered};
+    RkWord start = region->address + region->layout->low;
+    size_t n_addresses = 0;
+    if (may_hold_addresses(region, size)) {
+        n_addresses = hash_without_addresses(&hasher, start, size);
+    } else {
+        rk_layout_walk(region->layout, region->address, region->count, &hasher.walk);
+    }
+    rk_stream_check_hash(region->argument, rk_log_hash(hasher.hash, gathered, hasher.n_gathered),
+                         size);
+    if (n_addresses) {
+        check_addresses(region->argument, start, size);
+    }
+    return true;
+}
+
+void rk_regions_check(RkRegions *regions)
+{
+    for (size_t i = 0; i < regions->count && !rk_stream_has_given_up(); i++) {
+        regions->is_broken |= !check_region(&regions->items[i]);
+    }
+}
+
+static void exchange_bytes(RkWalk *walk, RkWord address, size_t size)
+{
+    (void)walk;
+    rk_stream_bytes((void *)address, size);
+}
+
+static void restore_addresses(RkWord start, size_t size)
+{
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word = word_at(start + at);
+        void *own = rk_looks_like_address(word) ? rk_table_get(&sent_addresses, word) : NULL;
+        if (own) {
+            memcpy((void *)(start + at), &own, sizeof own);
+        }
+    }
+}
+
+void rk_regions_exchange(const RkRegions *regions, int64_t n_bytes)
+{
+    RkWalk walk = {exchange_bytes, n_bytes};
+    if (regions->is_broken && n_bytes > 0) {
+        rk_stream_give_up(RK_LIMIT_BUFFER);
+    }
+    for (size_t i = 0; i < regions->count && walk.n_left > 0 && !rk_stream_has_given_up(); i++) {
+        const RkRegion *region = &regions->items[i];
+        int64_t before = walk.n_left;
+        // A receive may name more room than there is, if the message is sure to be short.
+        int64_t count = MIN(region->count, (before - 1) / region->layout->size + 1);
+        if (!rk_is_replaying() && !is_readable(region, count)) {
+            rk_stream_give_up(RK_LIMIT_BUFFER);
+            return;
+        }
+        rk_layout_walk(region->layout, region->address, count, &walk);
+        if (sent_addresses.count && may_hold_addresses(region, before - walk.n_left)) {
+            restore_addresses(region->address + region->layout->low, before - walk.n_left);
+        }
+    }
+}
