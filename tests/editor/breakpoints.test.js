@@ -41,5 +41,5 @@ test("a path may have the word `if` in it", options, async (t) => {
   assert.equal((await editor.watch(frame, "i")).result, "3");
 
   await Promise.all([editor.waitForEvent("terminated"), editor.continueRequest({ threadId })]);
-  assert.match(editor.output, /Trace 2, hit 1: sum \* 2 = 20/);
+  assert.match(editor.output, /^\[0\] twice is 20$/m);
 });

@@ -78,7 +78,7 @@ test("breakpoints before the launch, nested values, and the end", options, async
   assert.match(elsewhere.message, /Nothing that is loaded .*heat.c/);
 
   const { threadId } = await editor.move("configurationDone", {}, "rank 0");
-  assert.match(editor.output, /real = 0.1/);
+  assert.match(editor.output, /\[0\] is 0.1/);
   const [frame] = await editor.frames(threadId);
   const locals = await editor.locals(frame);
   assert.ok(!locals.word.value.includes("\x1b"));

@@ -24,6 +24,12 @@ typedef struct {
     int line_offset;         /* 1 if the editor counts lines from 0. */
     bool is_started, is_configured, stops_at_entry, has_ended;
     bool has_chosen_frames;
+    GHashTable *log_points; /* RkLogPoint, by the number of its tracepoint. */
+
+    /* For Neovim; see neovim.h. */
+    bool is_neovim;
+    int followed_thread; /* Or 0. */
+    int wanted_thread;   /* The one that the user has last stepped or chosen, or 0. */
 } RkAdapter;
 
 /** Makes all but the session and the handles. */

@@ -5,6 +5,8 @@
 #include "common/base/text.h"
 #include "front_end/session/job_breakpoints.h"
 
+#include "faces/dap/log_point.h"
+
 // Brings @state, which is a Breakpoint of the Debug Adapter Protocol, up to date.
 static void refresh(const RkAdapter *adapter, json_t *state)
 {
@@ -46,36 +48,30 @@ static void spec_free(gpointer spec)
     rk_schema_free(&rk_breakpoint_spec_schema, spec);
 }
 
-// A log point's expressions stand in braces.
-static char **list_expressions(const char *message)
+// Returns NULL unless @request, which may be NULL, is for a log point.
+static RkLogPoint *read_log_point(const json_t *request)
 {
-    g_auto(GStrv) pieces = g_strsplit_set(message, "{}", -1);
-    size_t n_pieces = g_strv_length(pieces);
-    char **expressions = g_new0(char *, n_pieces / 2 + 1);
-    for (size_t i = 1, count = 0; i < n_pieces; i += 2) {
-        if (*g_strstrip(pieces[i])) {
-            expressions[count++] = g_strdup(pieces[i]);
-        }
-    }
-    return expressions;
+    const char *message = rk_json_text(request, "logMessage");
+    return message && *message ? rk_log_point_parse(message) : NULL;
 }
 
 // @request is a SourceBreakpoint or a FunctionBreakpoint of the protocol.
 static RkBreakpointSpec *read_spec(const char *location, const json_t *request)
 {
-    const char *message = rk_json_text(request, "logMessage"),
-               *condition = rk_json_text(request, "condition");
-    RkBreakpointSpec spec = {.kind = message ? RK_BREAKPOINT_TRACE : RK_BREAKPOINT_BREAK,
+    g_autoptr(RkLogPoint) point = read_log_point(request);
+    const char *condition = rk_json_text(request, "condition");
+    RkBreakpointSpec spec = {.kind = point ? RK_BREAKPOINT_TRACE : RK_BREAKPOINT_BREAK,
                              .location = g_strdup(location),
                              .condition = condition && *condition ? g_strdup(condition) : NULL,
-                             .expressions = message ? list_expressions(message) : NULL};
+                             .expressions = point ? g_strdupv(point->expressions) : NULL};
     return g_memdup2(&spec, sizeof spec);
 }
 
-// Returns a text that is equal for equal specs.
-static char *make_key(const RkBreakpointSpec *spec)
+// Returns a text that is equal for equal specs with equal messages.
+static char *make_key(const RkBreakpointSpec *spec, const json_t *request)
 {
     g_autoptr(json_t) json = rk_fields_to_json(rk_breakpoint_spec_schema.fields, spec);
+    json_object_set(json, "message", json_object_get(request, "logMessage"));
     return json_dumps(json, JSON_COMPACT);
 }
 
@@ -88,6 +84,11 @@ static json_t *add_breakpoint(RkAdapter *adapter, const RkBreakpointSpec *spec,
         rk_session_add_breakpoint(adapter->session, spec, NULL, answers);
     json_t *state =
         json_pack("{s:b, s:O*}", "verified", false, "line", json_object_get(request, "line"));
+    if (breakpoint && spec->kind == RK_BREAKPOINT_TRACE) {
+        // It outlasts the tracepoint, whose last hits may be on their way.
+        g_hash_table_insert(adapter->log_points, GUINT_TO_POINTER(breakpoint->spec.number),
+                            read_log_point(request));
+    }
     if (breakpoint) {
         json_object_set_new(state, "id", json_integer(breakpoint->spec.number));
         refresh(adapter, state);
@@ -116,7 +117,7 @@ static json_t *replace(RkAdapter *adapter, const char *owner, const GPtrArray *s
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(free);
     RK_FOREACH (const RkBreakpointSpec, spec, specs) {
-        g_ptr_array_add(keys, make_key(spec));
+        g_ptr_array_add(keys, make_key(spec, json_array_get(requests, keys->len)));
     }
     json_t *old = json_object_get(adapter->breakpoints, owner), *group = json_object(),
            *list = json_array(), *state;

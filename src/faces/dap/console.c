@@ -8,6 +8,7 @@
 #include "front_end/commands/hit_commands.h"
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
+#include "front_end/session/sets.h"
 
 static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, void *data)
 {
@@ -55,8 +56,15 @@ json_t *rk_dap_run_command(RkAdapter *adapter, const json_t *arguments,
 {
     // A frame that has gone since the editor chose it is no reason to refuse `halt`.
     (void)rk_dap_handle_select(adapter, arguments, "frameId", NULL);
+    g_autoptr(RkSelection) before = rk_session_focus(adapter->session);
     RkScriptRunner runner = make_runner(adapter);
     rk_script_runner_run(&runner, NULL, rk_json_text(arguments, "expression"));
+    g_autoptr(RkSelection) focus = rk_session_focus(adapter->session),
+                           gained = rk_selection_subtract(focus, before),
+                           lost = rk_selection_subtract(before, focus);
+    if (gained->len > 0 || lost->len > 0) {
+        rk_dap_follow_ranks(adapter, focus);
+    }
     return json_pack("{s:s, s:i}", "result", "", "variablesReference", 0);
 }
 

@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "faces/dap/handles.h"
+#include "faces/dap/neovim.h"
 #include "faces/dap/threads.h"
 #include "front_end/session/due_hits.h"
 #include "front_end/session/inspection.h"
@@ -18,6 +19,7 @@ static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *
     g_autoptr(RkSelection) ranks =
         only ? rk_dap_select(only) : rk_selection_new_whole(session->apps);
     g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_neovim_note_resume(adapter, only ? only->id : 0);
     rk_dap_reset_frames(adapter, only ? ranks : NULL);
     g_autoptr(RkSelection) resumable = rk_session_list_resumable(session, ranks);
     rk_resume_ranks(session, resumable, request, answers);
@@ -25,6 +27,7 @@ static void resume(RkAdapter *adapter, const RkDapThread *only, const RkResume *
     if (*failure) {
         g_set_error_literal(error, RK_ERROR, RK_ERROR_TARGET, failure);
         rk_dap_update_threads(adapter, NULL, NULL);
+        rk_dap_follow_ranks(adapter, ranks); // Neovim takes them to run even so.
         return;
     }
     rk_session_post(session, answers);

@@ -58,6 +58,7 @@ static json_t *initialize(RkAdapter *adapter, const json_t *arguments, GError **
         json_object_set_new(body, capabilities[i], json_true());
     }
     adapter->line_offset = json_is_false(json_object_get(arguments, "linesStartAt1"));
+    adapter->is_neovim = g_strcmp0(rk_json_text(arguments, "clientID"), "neovim") == 0;
     rk_wire_emit(&adapter->wire, "initialized", NULL);
     return body;
 }

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/protocol/run_messages.h"
 #include "faces/dap/handles.h"
+#include "faces/dap/neovim.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/exception_text.h"
 #include "front_end/render/float_text.h"
@@ -139,9 +140,11 @@ static GString *describe_stop(const RkAnswer *answer)
     return text;
 }
 
-static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const RkAnswer *answer,
-                         const char *reason, bool is_first)
+// Adds the body of a `stopped` event to @stops.
+static void add_stop(json_t *stops, const RkDapThread *thread, const RkAnswer *answer,
+                     const char *reason)
 {
+    bool is_first = json_array_size(stops) == 0;
     const RkStop *stop = stop_of(answer);
     g_autoptr(GString) line = describe_stop(answer);
     json_t *body = json_pack("{s:s, s:i, s:o, s:b}", "reason",
@@ -150,11 +153,23 @@ static void emit_stopped(RkAdapter *adapter, const RkDapThread *thread, const Rk
     if (stop->breakpoint) {
         json_object_set_new(body, "hitBreakpointIds", json_pack("[i]", stop->breakpoint));
     }
-    rk_wire_emit(&adapter->wire, "stopped", body);
+    json_array_append_new(stops, body);
+}
+
+static void emit_stops(RkAdapter *adapter, const json_t *stops)
+{
+    if (adapter->is_neovim) {
+        rk_neovim_emit_stops(adapter, stops);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(stops); i++) {
+        rk_wire_emit(&adapter->wire, "stopped", json_incref(json_array_get(stops, i)));
+    }
 }
 
 static void emit_thread_event(RkAdapter *adapter, const RkDapThread *thread, const char *reason)
 {
+    rk_neovim_leave_thread(adapter, thread->id);
     rk_wire_emit(&adapter->wire, "thread",
                  json_pack("{s:s, s:i}", "reason", reason, "threadId", thread->id));
 }
@@ -176,16 +191,21 @@ void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *events, const ch
             emit_thread_event(adapter, old, "exited");
         }
     }
-    bool is_first = true;
+    g_autoptr(json_t) stops = json_array();
     RK_FOREACH (RkDapThread, thread, adapter->threads) {
         const RkDapThread *old = find_by_id(before, thread->id);
         bool is_regrouped = !old || !rk_rank_set_equal(old->ranks, thread->ranks);
-        // An editor asks for the threads' names again only after this event.
+        // An editor asks for the threads' names again only after "started", and Neovim only if the
+        // thread is new to it.
+        if (is_regrouped && old && adapter->is_neovim) {
+            emit_thread_event(adapter, old, "exited");
+        }
         if (is_regrouped) {
             emit_thread_event(adapter, thread, "started");
         }
         if (!thread->stack && old && old->stack) {
             rk_dap_mark_running(adapter, thread);
+            rk_neovim_leave_thread(adapter, thread->id);
             rk_wire_emit(
                 &adapter->wire, "continued",
                 json_pack("{s:i, s:b}", "threadId", thread->id, "allThreadsContinued", false));
@@ -195,9 +215,34 @@ void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *events, const ch
             stop = find_stop(thread->app->states, thread);
         }
         if (thread->stack && stop) {
-            emit_stopped(adapter, thread, stop, reason, is_first);
-            is_first = false;
+            add_stop(stops, thread, stop, reason);
         }
+    }
+    emit_stops(adapter, stops);
+}
+
+void rk_dap_follow_ranks(RkAdapter *adapter, const RkSelection *ranks)
+{
+    if (!adapter->is_neovim) {
+        return;
+    }
+    g_autoptr(json_t) stops = json_array();
+    int wanted = 0;
+    RK_FOREACH (const RkDapThread, thread, adapter->threads) {
+        const RkAnswer *stop = thread->stack ? find_stop(thread->app->states, thread) : NULL;
+        const RkRankSet *own = rk_selection_ranks(ranks, thread->app);
+        if (stop) {
+            add_stop(stops, thread, stop, NULL);
+        }
+        if (stop && own && rk_rank_set_intersects(own, thread->ranks) &&
+            (!wanted || thread->id == adapter->followed_thread)) {
+            wanted = thread->id;
+        }
+    }
+    if (wanted && wanted != adapter->followed_thread) {
+        rk_neovim_leave_thread(adapter, adapter->followed_thread);
+        adapter->wanted_thread = wanted;
+        emit_stops(adapter, stops);
     }
 }
 

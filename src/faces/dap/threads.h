@@ -12,6 +12,10 @@ typedef struct {
     RkFrameList *stack; /* NULL while it runs. */
 } RkDapThread;
 
+/** Has Neovim show and step a stopped thread with some of @ranks. Other editors let the user
+ * choose. */
+void rk_dap_follow_ranks(RkAdapter *adapter, const RkSelection *ranks);
+
 RkDapHandler rk_dap_list_threads, rk_dap_list_frames, rk_dap_describe_exception;
 
 /**
@@ -19,6 +23,9 @@ RkDapHandler rk_dap_list_threads, rk_dap_list_frames, rk_dap_describe_exception;
  * which may be NULL, are given DAP's @reason, or with NULL each its own.
  */
 void rk_dap_update_threads(RkAdapter *adapter, const RkAnswers *events, const char *reason);
+
+/** Has Neovim follow a stopped thread with some of @ranks. Other editors let the user choose. */
+void rk_dap_follow_ranks(RkAdapter *adapter, const RkSelection *ranks);
 
 /** Returns the thread that the "threadId" of @arguments names. */
 RkDapThread *rk_dap_find_thread(const RkAdapter *adapter, const json_t *arguments, GError **error);

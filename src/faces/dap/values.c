@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "faces/dap/handles.h"
+#include "faces/dap/neovim.h"
 #include "front_end/render/variable_text.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/sets.h"
@@ -36,11 +37,12 @@ json_t *rk_dap_list_variables(RkAdapter *adapter, const json_t *arguments, GErro
     g_clear_pointer(&handle->parts, g_ptr_array_unref);
     handle->parts = handle->variable ? rk_variable_list_parts(adapter->session, handle->variable)
                                      : rk_variables_list_locals(adapter->session, handle->ranks);
+    g_auto(GStrv) names = rk_neovim_name_parts(adapter, handle->parts);
     json_t *list = json_array();
     RK_FOREACH (const RkVariable, part, handle->parts) {
         json_t *entry = present(adapter, handle, part, "value");
-        json_object_update_new(
-            entry, json_pack("{s:s, s:s*}", "name", part->name, "evaluateName", part->expression));
+        json_object_update_new(entry, json_pack("{s:s, s:s*}", "name", names[json_array_size(list)],
+                                                "evaluateName", part->expression));
         json_array_append_new(list, entry);
     }
     return json_pack("{s:o}", "variables", list);
@@ -60,9 +62,11 @@ json_t *rk_dap_set_variable(RkAdapter *adapter, const json_t *arguments, GError 
 {
     RkDapHandle *handle = rk_dap_handle_select(adapter, arguments, "variablesReference", error);
     const RkVariable *found = NULL;
-    for (size_t i = 0; handle && handle->parts && i < handle->parts->len; i++) {
+    g_auto(GStrv) names =
+        handle && handle->parts ? rk_neovim_name_parts(adapter, handle->parts) : NULL;
+    for (size_t i = 0; names && names[i]; i++) {
         const RkVariable *part = handle->parts->pdata[i];
-        found = part->expression && g_strcmp0(part->name, rk_json_text(arguments, "name")) == 0
+        found = part->expression && g_strcmp0(names[i], rk_json_text(arguments, "name")) == 0
                     ? part
                     : found;
     }

@@ -78,6 +78,19 @@ static char *conclude(const RkExpressionSite *site, const char *text, GError **e
     return failure ? NULL : g_strdup(text);
 }
 
+// gdb 13 takes a colon for a part of a Fortran name, as in `module::x`, and so cannot read a(i:j).
+static void set_colons_apart(RkSpan span)
+{
+    for (RkToken *token = span.first; token < span.end; token++) {
+        bool is_in_triplet =
+            rk_token_is(token, ":") || (rk_token_is(token, "::") && token[1].kind != RK_TOKEN_NAME);
+        if (is_in_triplet && token[-1].kind == RK_TOKEN_NAME) {
+            g_autofree char *joined = token->written;
+            token->written = g_strconcat(" ", joined, NULL);
+        }
+    }
+}
+
 static const char *rewrite(RkExpressionSite *site, const char *text)
 {
     g_autoptr(RkTokens) tokens = rk_tokens_new(text, site->is_fortran);
@@ -86,6 +99,7 @@ static const char *rewrite(RkExpressionSite *site, const char *text)
     }
     RkSpan span = rk_tokens_span(tokens);
     if (site->is_fortran) {
+        set_colons_apart(span);
         rk_fortran_names_replace(site, span);
     }
     rk_function_operands_check(site, span);

@@ -1,6 +1,7 @@
 #include "node/gdb/fortran_guards.h"
 
 #include "common/base/scoped.h"
+#include "node/gdb/fortran_sections.h"
 #include "node/gdb/types.h"
 
 #include <inttypes.h>
@@ -104,7 +105,8 @@ void rk_fortran_close_unsafe_arrays(const GPtrArray *objects)
     RK_FOREACH (RkVarObject, object, objects) {
         // A section has been reached through its whole array.
         if (!rk_var_object_is_fortran(object) || object->value.kind != RK_VALUE_ARRAY ||
-            object->has_printer || object->whole || object->value.n_children == 0) {
+            object->has_printer || object->whole || object->value.n_children == 0 ||
+            rk_fortran_is_section(object)) {
             continue;
         }
         if (object->source && object->value.type) {

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/gdb/fortran_guards.h"
+#include "node/gdb/fortran_sections.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/types.h"
 
@@ -487,7 +488,9 @@ void rk_children_list(RkVarPool *pool, GArray *listings)
     g_autoptr(GPtrArray) to_create = g_ptr_array_new();
     RK_FOREACH_VALUE (RkChildListing, listing, listings) {
         g_ptr_array_set_size(listing->children, 0);
-        if (!listing->parent || listing->parent->value.n_children == 0) {
+        if (!listing->parent ||
+            rk_fortran_section_list(pool, listing->parent, listing->first, listing->children) ||
+            listing->parent->value.n_children == 0) {
             continue;
         }
         Work work = {listing, pool, rk_var_object_is_fortran(listing->parent),

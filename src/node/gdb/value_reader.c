@@ -4,6 +4,7 @@
 #include "node/gdb/convenience.h"
 #include "node/gdb/evaluation.h"
 #include "node/gdb/fortran_guards.h"
+#include "node/gdb/fortran_sections.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/value_children.h"
 #include "node/gdb/value_contents.h"
@@ -73,6 +74,9 @@ static void evaluate(RkVarPool *pool, const GPtrArray *roots, bool is_read_only,
     g_autoptr(GPtrArray) to_create = g_ptr_array_new();
     RK_FOREACH_VALUE (RkChildListing, listing, listings) {
         RkVarObject *root = listing->parent;
+        if (root && root->value.kind == RK_VALUE_ERROR && !root->value.text) {
+            rk_fortran_section_keep_open(root);
+        }
         if (root && root->value.kind == RK_VALUE_ERROR) {
             listing->error = g_strdup(root->value.text);
         } else if (root) {
@@ -227,6 +231,9 @@ static void complete(const RkVarPool *pool, GArray *listings, RkContentUse use, 
         }
         result->error = g_steal_pointer(&listing_at(listings, i)->error);
         RK_FOREACH (RkVarObject, object, listing_at(listings, i)->children) {
+            if (object->value.kind == RK_VALUE_ERROR) {
+                rk_fortran_section_keep_open(object);
+            }
             if (object->is_variable) {
                 drop_reference_type(object);
             }
