@@ -65,6 +65,18 @@ char **rk_text_printable_lines(const char *bytes)
     return lines;
 }
 
+char *rk_text_cut(const char *bytes, size_t max_bytes)
+{
+    size_t length = strlen(bytes), kept = MIN(length, max_bytes);
+    // In UTF-8 the bytes 10xxxxxx continue a character.
+    while (kept > 0 && (bytes[kept] & 0xc0) == 0x80) {
+        kept--;
+    }
+    return kept == length
+               ? g_strdup(bytes)
+               : g_strdup_printf("%.*s… (%zu more bytes are cut)", (int)kept, bytes, length - kept);
+}
+
 const char *rk_text_basename(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -18,6 +18,9 @@ char *rk_text_printable(const char *bytes);
 /** The same for each line of @bytes, with spaces for tabs and none at its end. */
 char **rk_text_printable_lines(const char *bytes);
 
+/** Returns a copy of at most @max_bytes of @bytes, and after that a note if any are cut. */
+char *rk_text_cut(const char *bytes, size_t max_bytes);
+
 /** Returns the part of @path after its last slash. */
 const char *rk_text_basename(const char *path);
 

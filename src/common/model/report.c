@@ -1,6 +1,7 @@
 #include "common/model/report.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 
 #include <string.h>
 
@@ -8,6 +9,13 @@ const RkEnum rk_job_outcome_enum = RK_OPEN_ENUM(
     JobOutcome, [RK_OUTCOME_NONE] = "", [RK_OUTCOME_RUNNING] = "running",
     [RK_OUTCOME_HANG] = "hang", [RK_OUTCOME_CRASH] = "crash", [RK_OUTCOME_KILLED] = "killed",
     [RK_OUTCOME_EXIT] = "exit", [RK_OUTCOME_FINISHED] = "finished");
+
+const char *rk_report_date_now(void)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *text = g_date_time_format(now, "%FT%T%:z");
+    return rk_text_intern(text);
+}
 
 RkReport *rk_report_new(void)
 {
@@ -103,6 +111,10 @@ void rk_report_merge(RkReport *report, const RkReport *part)
 {
     report->size = MAX(report->size, part->size);
     report->launcher = report->launcher ? report->launcher : part->launcher;
+    if (!report->origin.launch && (part->origin.launch || !report->origin.command)) {
+        report->origin.launch = part->origin.launch;
+        report->origin.command = part->origin.command;
+    }
     report->samples = MAX(report->samples, part->samples);
     report->interval_us = MAX(report->interval_us, part->interval_us);
     RK_FOREACH (const RkStack, stack, part->stacks) {

@@ -35,8 +35,20 @@ static inline const char *rk_job_outcome_name(RkJobOutcome outcome)
     return rk_enum_name(&rk_job_outcome_enum, outcome);
 }
 
+/** Which job a report is on, and when it was made. What is not known is NULL. */
+typedef struct {
+    const char *launch;  /* The launch line; see node/launchers/launch_line.h. */
+    const char *against; /* In a comparison, the other run's. */
+    const char *command; /* One rank's command line, where the launch line is not known. */
+    const char *date;    /* Local time with its offset, as in "2025-03-01T14:07:00+01:00". */
+} RkReportOrigin;
+
+/** Returns the present time, in the form of an RkReportOrigin's date. */
+const char *rk_report_date_now(void);
+
 typedef struct {
     RkJobOutcome outcome;
+    RkReportOrigin origin;
     const char *launcher;  /* "Open MPI", or NULL for a plain process tree. */
     uint32_t size;         /* Ranks in the job, read or not. */
     RkVerdict *verdict;    /* NULL where there is nothing to say. */

@@ -184,7 +184,7 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
 {
     g_auto(RkOutput) output = {0};
     rk_output_init(&output);
-    output.entries[0].description = "text (default) or json";
+    output.entries[0].description = "text (default), json or html";
     g_autoptr(RkLockstep) lockstep = rk_lockstep_new();
     Parsing parsing = {lockstep};
     g_autofree char *against = NULL, *rtol = NULL, *atol = NULL, *timeout = NULL, *gdb = NULL;
@@ -221,8 +221,8 @@ static int run_compare(const RkCommand *command, char **argv, GError **error)
     own.launch = rk_command_parse_with(
         command, argv, (const GOptionEntry *[]){entries, output.entries, NULL}, &parsing, error);
     bool ok = own.launch &&
-              (!output.format_name || rk_text_matches(output.format_name, "text json") ||
-               rk_fail(error, RK_ERROR_USAGE, "compare writes only text or json")) &&
+              (!output.format_name || rk_text_matches(output.format_name, "text json html") ||
+               rk_fail(error, RK_ERROR_USAGE, "compare writes only text, json or html")) &&
               rk_output_check(&output, error) && check_place(&parsing, error) &&
               ((own.launch[0] && against) ||
                rk_fail(error, RK_ERROR_USAGE,

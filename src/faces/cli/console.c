@@ -88,7 +88,7 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
         } else if (reply->is_report) {
             print_lines(stream, line->text, 0);
         } else if (rk_reply_shows(reply, line->answer, n_shown < MAX_SHOWN)) {
-            n_shown += !line->answer->error;
+            n_shown += !line->answer->error && !rk_answer_is_trace(line->answer);
             print_answer(console, stream, line, reply->is_whole);
         } else {
             n_left++;
@@ -133,12 +133,23 @@ void rk_console_show(RkConsole *console, const RkAnswers *answers)
         make_room(console);
         print_reply(console, console->is_json ? stderr : stdout,
                     &(RkReply){(RkAnswers *)answers, .is_whole = answers->items->len > MAX_SHOWN});
+        rk_offline_add_reply(console->offline, NULL, &(RkReply){(RkAnswers *)answers});
     }
 }
 
 void rk_console_show_traces(const RkAnswers *traces, void *console)
 {
     rk_console_show(console, traces);
+}
+
+void rk_console_note_events(const RkApp *app, const RkAnswers *log, void *console)
+{
+    rk_offline_note_events(((RkConsole *)console)->offline, app, log);
+}
+
+static void begin_line(const char *line, void *console)
+{
+    rk_offline_add_command(((RkConsole *)console)->offline, line);
 }
 
 static void show_reply(const char *line, const RkReply *reply, void *data)
@@ -148,9 +159,12 @@ static void show_reply(const char *line, const RkReply *reply, void *data)
     rk_take_events(console->session, events);
     if (console->is_json) {
         print_json(console, line, reply, events);
+        rk_offline_add_reply(console->offline, line, reply);
+        rk_offline_add_reply(console->offline, NULL, &(RkReply){events});
     } else {
         make_room(console);
         print_reply(console, stdout, reply);
+        rk_offline_add_reply(console->offline, line, reply);
         rk_console_show(console, events);
     }
     console->has_failed |= reply->has_failed;
@@ -164,8 +178,8 @@ static void show_reply(const char *line, const RkReply *reply, void *data)
 
 static RkScriptRunner make_runner(RkConsole *console)
 {
-    return (RkScriptRunner){console->session, console->is_batch, .show = show_reply,
-                            .data = console};
+    return (RkScriptRunner){console->session, console->is_batch, .begin = begin_line,
+                            .show = show_reply, .data = console};
 }
 
 void rk_console_run(RkConsole *console, const char *line)
@@ -190,6 +204,7 @@ int64_t rk_console_serve_hits(RkConsole *console)
 void rk_console_show_output(const RkApp *app, const char *text, void *data)
 {
     const RkConsole *console = data;
+    rk_offline_add_output(console->offline, app, text);
     if (console->is_json && !isatty(STDERR_FILENO)) {
         (void)fputs(text, stderr);
         return;

@@ -1,6 +1,7 @@
 /* console.h: runs the debugger's commands, and prints what they and the job say. */
 #pragma once
 
+#include "faces/cli/offline.h"
 #include "front_end/commands/interpreter.h"
 
 #include <stdio.h>
@@ -15,6 +16,7 @@ typedef struct {
     /** Erases the prompt before anything is printed, unless NULL. */
     void (*make_room)(void *data);
     void *data;
+    RkOffline *offline; /* Gets all that is printed; or NULL. */
 } RkConsole;
 
 void rk_console_run(RkConsole *console, const char *line);
@@ -30,4 +32,5 @@ void rk_console_show(RkConsole *console, const RkAnswers *answers);
 
 /** For RkSessionOptions, with an RkConsole as @data. */
 void rk_console_show_output(const RkApp *app, const char *text, void *data);
+void rk_console_note_events(const RkApp *app, const RkAnswers *log, void *console);
 void rk_console_show_traces(const RkAnswers *traces, void *console);

@@ -1,4 +1,5 @@
 #include "common/base/error.h"
+#include "common/base/same_file.h"
 #include "common/base/scoped.h"
 #include "common/base/streams.h"
 #include "common/base/text.h"
@@ -15,10 +16,15 @@
 
 #define DEFAULT_TIMEOUT_US G_TIME_SPAN_MINUTE
 
+// An unattended job runs until its own time limit, unless --timeout says otherwise.
+#define OFFLINE_TIMEOUT_US (365 * G_TIME_SPAN_DAY)
+
 typedef struct {
     GPtrArray *commands; // Of -ex and -x, in their order.
     char **launch, **targets;
-    char *debugger, *program, *format;
+    char **words; // The whole command line.
+    char *debugger, *program, *format, *page;
+    bool has_timeout;
     gboolean is_batch, is_web, records_heap;
     uint32_t port;
     int64_t timeout_us;
@@ -33,6 +39,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->debugger);
     g_free(arguments->program);
     g_free(arguments->format);
+    g_free(arguments->page);
     rk_where_options_clear(&arguments->where);
 }
 
@@ -85,12 +92,14 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
     const GOptionEntry entries[] = {
         {"batch", 0, 0, G_OPTION_ARG_NONE, &arguments->is_batch,
          "Run the commands of -ex and -x, and leave"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->page,
+         "With --batch, also write the session as a page", "FILE.html"},
         {"web", 0, 0, G_OPTION_ARG_NONE, &arguments->is_web, "Show the job in a browser"},
         {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, "For --web (default: a free one)", "N"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &arguments->format,
          "text (default), or json: a line for each command", "FORMAT"},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &timeout,
-         "In batch mode, for ranks to stop (default 1m)", "TIME"},
+         "In batch mode, for ranks to stop (default 1m, or with -o no limit)", "TIME"},
         {"heap", 0, 0, G_OPTION_ARG_NONE, &arguments->records_heap,
          "In a launched job, record who allocates each block, for the command `heap`"},
         {"debugger", 0, 0, G_OPTION_ARG_FILENAME, &arguments->debugger, "The gdb to use",
@@ -113,6 +122,11 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
         !rk_option_parse_duration("--timeout", timeout, &arguments->timeout_us, error) ||
         !rk_option_parse_count("--port", port, 1, &arguments->port, error)) {
         return false;
+    }
+    arguments->words = argv;
+    arguments->has_timeout = timeout != NULL;
+    if (arguments->page && !arguments->is_batch) {
+        return rk_fail(error, RK_ERROR_USAGE, "-o goes with --batch");
     }
     if (arguments->is_web ? arguments->is_batch || arguments->format : port != NULL) {
         return rk_fail(error, RK_ERROR_USAGE,
@@ -210,13 +224,18 @@ static int debug_in_browser(Arguments *arguments, RkSessionOptions options, GErr
     return RK_EXIT_DONE;
 }
 
-static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GError **error)
+static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, RkOffline *offline,
+                           GError **error)
 {
-    RkConsole console = {.is_json = rk_text_matches(arguments->format, "json"), .is_batch = true};
+    RkConsole console = {.is_json = rk_text_matches(arguments->format, "json"),
+                         .is_batch = true,
+                         .offline = offline};
     console.render = console.is_json ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
     bool is_interactive =
         !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     options.render = console.render;
+    options.render.colour &= !offline; // A stack tree's text goes into the page too.
+    options.note_events = offline ? rk_console_note_events : NULL;
     options.show_output = rk_console_show_output;
     options.show_traces = console.is_json ? NULL : rk_console_show_traces;
     options.data = &console;
@@ -224,8 +243,13 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GErro
     options.is_patient = true;
     g_autoptr(RkSession) session = console.session = rk_session_new(&options);
     g_autoptr(RkAnswers) answers = rk_answers_new();
+    rk_offline_begin(offline, session);
     if (!start(session, arguments, answers, error)) {
+        rk_offline_conclude(offline, *error);
         return RK_EXIT_UNABLE;
+    }
+    if (offline && !arguments->has_timeout) {
+        rk_session_set_timeout(session, OFFLINE_TIMEOUT_US);
     }
     rk_console_show(&console, answers);
     for (size_t i = 0; i < arguments->commands->len && !session->is_over; i++) {
@@ -238,8 +262,46 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, GErro
     } else if (!arguments->is_batch) {
         rk_prompt_run_plainly(&console);
     }
+    rk_offline_conclude(offline, NULL);
     g_free(console.repeated);
     return console.has_failed && !is_interactive ? RK_EXIT_UNABLE : RK_EXIT_DONE;
+}
+
+// Any word of the command line or of a command may name a file that is read.
+static char **list_inputs(const Arguments *arguments)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **word = arguments->words; *word; word++) {
+        if (g_str_equal(*word, "-x") && word[1]) {
+            g_strv_builder_add(builder, word[1]);
+        }
+    }
+    for (char **word = arguments->launch ? arguments->launch : arguments->targets; *word; word++) {
+        g_strv_builder_add(builder, *word);
+    }
+    RK_FOREACH (const char, line, arguments->commands) {
+        g_auto(GStrv) words = g_strsplit_set(line, " \t<>\"'", -1);
+        for (char **word = words; *word; word++) {
+            g_strv_builder_add(builder, *word);
+        }
+    }
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    return rk_paths_in_words((const char *const *)words);
+}
+
+static int debug_offline(Arguments *arguments, RkSessionOptions options, GError **error)
+{
+    g_auto(GStrv) inputs = list_inputs(arguments);
+    g_autoptr(RkOffline) offline =
+        rk_offline_new(arguments->page, (const char *const *)inputs, arguments->launch, error);
+    if (!offline) {
+        return RK_EXIT_UNABLE;
+    }
+    if (arguments->launch && arguments->commands->len == 0) {
+        g_ptr_array_add(arguments->commands, g_strdup("continue"));
+    }
+    int status = debug_at_prompt(arguments, options, offline, error);
+    return rk_offline_finish(offline, *error ? NULL : error) ? status : RK_EXIT_UNABLE;
 }
 
 static int run_debug(const RkCommand *command, char **argv, GError **error)
@@ -256,7 +318,9 @@ static int run_debug(const RkCommand *command, char **argv, GError **error)
                                  rk_progress_line_use(&(RkProgressLine){0}),
                                  .records_heap = arguments.records_heap},
                                 .timeout_us = arguments.timeout_us};
-    return (arguments.is_web ? debug_in_browser : debug_at_prompt)(&arguments, options, error);
+    return arguments.is_web ? debug_in_browser(&arguments, options, error)
+           : arguments.page ? debug_offline(&arguments, options, error)
+                            : debug_at_prompt(&arguments, options, NULL, error);
 }
 
 const RkCommand rk_command_debug = {

@@ -67,6 +67,9 @@ static int run_doctor(const RkCommand *command, char **argv, GError **error)
         return RK_EXIT_UNABLE;
     }
     g_autoptr(RkReport) report = examine(targets[0], location, error);
+    if (report) {
+        report->origin.date = rk_report_date_now();
+    }
     if (!report || !rk_output_write_report(&output, report, error)) {
         return RK_EXIT_UNABLE;
     }

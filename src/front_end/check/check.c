@@ -19,6 +19,7 @@
 #include "node/checkers/suppressions.h"
 #include "node/doctor/binary.h"
 #include "node/doctor/linkage.h"
+#include "node/launchers/launch_line.h"
 #include "node/launchers/launcher.h"
 #include "node/launchers/rank_choice.h"
 #include "node/target/proc.h"
@@ -185,6 +186,8 @@ RkCheckResult rk_check(const RkCheckOptions *options, GError **error)
     g_auto(RkPlan) plan = {0};
     g_autoptr(GPtrArray) suppressions = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     bool ok = make_plan(options, &plan, error);
+    plan.launch = rk_launch_line_format((const char *const *)options->launch);
+    plan.date = rk_report_date_now();
     for (char **path = options->suppressions; ok && path && *path; path++) {
         ok = rk_suppressions_read(suppressions, *path, options->tool, error);
     }

@@ -47,7 +47,15 @@ static const char head[] =
     ".grid { stroke: var(--line) } .curve { fill: none; stroke: var(--link); stroke-width: 1.6 }\n"
     ".curve.blamed { stroke: var(--alert) } text.blamed { fill: var(--alert) }\n"
     "text.before { text-anchor: end } text.after { text-anchor: start }\n"
+    ".origin { display: grid; grid-template-columns: max-content 1fr; gap: 0 1em; margin: 0 }\n"
+    ".origin dt { color: var(--faint) } .origin dd { margin: 0 }\n"
+    ".origin .line { font: 13px/1.75 ui-monospace, monospace }\n"
     "</style>\n";
+
+GString *rk_html_begin_page(void)
+{
+    return g_string_new(head);
+}
 
 static void put_preformatted(GString *page, const char *text)
 {
@@ -117,11 +125,12 @@ char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
     RkRenderOptions plain = {.all_frames = options->all_frames};
     g_autofree char *text = rk_render_text(report, &plain);
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
-    GString *page = g_string_new(head);
+    GString *page = rk_html_begin_page();
     rk_html_put(page, "<title>Rankle: %s</title><p class=\"faint\">Rankle's report%s%s</p>",
                 report->verdict ? rk_verdict_kind_name(report->verdict->kind) : "report",
                 report->launcher ? " on a job under " : "",
                 report->launcher ? report->launcher : "");
+    rk_html_put_origin(page, &report->origin, !report->subject);
     put_conclusion(page, report, text, culprits, &plain);
     rk_html_put_findings(page, report, plain.all_frames);
     rk_html_put_memory(page, report);

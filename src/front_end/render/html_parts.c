@@ -16,6 +16,15 @@ void rk_html_put(GString *page, const char *format, ...)
     g_string_append_printf(page, "%s\n", printable);
 }
 
+void rk_html_put_text(GString *page, const char *text)
+{
+    g_auto(GStrv) lines = rk_text_printable_lines(text);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *markup = g_markup_escape_text(*line, -1);
+        g_string_append(g_string_append(page, line == lines ? "" : "\n"), markup);
+    }
+}
+
 void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *culprits)
 {
     g_autofree char *text = rk_rank_set_format_short(ranks, MAX_BADGE_CHARS),

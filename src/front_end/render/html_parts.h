@@ -7,8 +7,17 @@
 
 #include "front_end/render/render.h"
 
+/** Returns the start of a page, with its styles. */
+GString *rk_html_begin_page(void);
+
+/** Appends the launch line and the date, or that they are not known. Only a job has the former. */
+void rk_html_put_origin(GString *page, const RkReportOrigin *origin, bool is_job);
+
 /** Appends one line of markup. Whatever the arguments hold becomes text. */
 void rk_html_put(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/** Appends @text, whose lines stay lines. Whatever it holds becomes text. */
+void rk_html_put_text(GString *page, const char *text);
 
 /** Appends @ranks as a badge, which stands out if all are among @culprits. */
 void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *culprits);

@@ -27,6 +27,9 @@ void rk_incidents_say(const RkIncidents *incidents, const char *format, ...)
 
 static void save(RkIncidents *incidents)
 {
+    RkReportOrigin *origin = &incidents->report->origin;
+    *origin = (RkReportOrigin){incidents->launch_line,
+                               .date = origin->date ? origin->date : rk_report_date_now()};
     g_clear_error(&incidents->save_error);
     rk_run_folder_save(&incidents->folder, incidents->report, &incidents->save_error);
 }

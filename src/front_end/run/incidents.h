@@ -16,6 +16,7 @@ typedef struct {
     RkRunOutput output;
     RkRunFolder folder;
     uint32_t cores_left;
+    const char *launch_line; /* For the reports. */
 
     /* The last incident. */
     RkReport *report;   /* NULL if there has been none. */

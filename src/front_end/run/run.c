@@ -12,6 +12,7 @@
 #include "front_end/watch/other_hosts.h"
 #include "node/launchers/cuda_settings.h"
 #include "node/launchers/launch_end.h"
+#include "node/launchers/launch_line.h"
 
 #include <sys/wait.h>
 
@@ -372,8 +373,11 @@ static bool start(Run *run, int *status, GError **error)
 
 int rk_run(const RkRunOptions *options, RkRunOutput output, GError **error)
 {
-    Run run = {options, .incidents = {output, .cores_left = options->cores},
-               .on_hang = options->on_hang, .control = -1};
+    Run run = {
+        options,
+        .incidents = {output, .cores_left = options->cores,
+                      .launch_line = rk_launch_line_format((const char *const *)options->launch)},
+        .on_hang = options->on_hang, .control = -1};
     int status = RK_EXIT_OWN_FAILURE;
     int wait_status = start(&run, &status, error) ? follow(&run) : W_EXITCODE(status, 0);
     rk_close(&run.control);

@@ -93,6 +93,19 @@ static void change_states(RkApp *app, RkAnswers *states)
     rk_condition_notify(&app->session->changed);
 }
 
+static void add_to_log(RkApp *app, const json_t *entries)
+{
+    RkSession *session = app->session;
+    if (!session->options.note_events) {
+        rk_answers_add_json(session->log, entries, app->name);
+        return;
+    }
+    g_autoptr(RkAnswers) log = rk_answers_new();
+    rk_answers_add_json(log, entries, app->name);
+    session->options.note_events(app, log, session->options.data);
+    rk_answers_add_all(session->log, log);
+}
+
 static void apply_rank_events(RkApp *app, RkNode *node, const RkRankEvents *events)
 {
     if (events->is_spawned && events->job != app->job) {
@@ -125,7 +138,7 @@ static void apply_rank_events(RkApp *app, RkNode *node, const RkRankEvents *even
             rk_node_ranks_set(app->placement, node, state->ranks);
         }
     }
-    rk_answers_add_json(app->session->log, events->log, app->name);
+    add_to_log(app, events->log);
     change_states(app, states);
 }
 

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/verdict/positions.h"
+#include "node/launchers/launch_line.h"
 #include "node/runtimes/frame_roles.h"
 
 #include <string.h>
@@ -33,6 +34,10 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
     RkReport *report = rk_report_new();
     bool differs = lockstep->difference.kind;
     report->size = lockstep->apps[0]->size;
+    report->origin =
+        (RkReportOrigin){rk_launch_line_format((const char *const *)lockstep->apps[0]->plan.argv),
+                         rk_launch_line_format((const char *const *)lockstep->apps[1]->plan.argv),
+                         .date = rk_report_date_now()};
     report->is_comparison = true;
     report->difference = rk_difference_copy(&lockstep->difference);
     RK_FOREACH (const RkOmittedRanks, omitted, lockstep->omitted) {

@@ -17,6 +17,11 @@
 // Ranks that stop within this time of each other are shown together.
 #define GATHER_US (300 * G_TIME_SPAN_MILLISECOND)
 
+enum {
+    // So many hits that came one by one count as bulk too, so that they do not fill the memory.
+    MAX_HELD_ENTRIES = 10000,
+};
+
 static int compare_numbers(uint32_t a, uint32_t b)
 {
     return (a > b) - (a < b);
@@ -165,7 +170,8 @@ void rk_take_bulk_traces(RkSession *session, RkAnswers *answers)
 {
     const RkSessionOptions *options = &session->options;
     g_autoptr(RkSelection) waiting = find_tracing_ranks(session);
-    if (waiting->len == 0 && !has_slow_breakpoint(session)) {
+    if (waiting->len == 0 && session->log->items->len < MAX_HELD_ENTRIES &&
+        !has_slow_breakpoint(session)) {
         return;
     }
     g_autoptr(RkAnswers) traces = rk_answers_new();

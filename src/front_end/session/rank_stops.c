@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "front_end/session/faults.h"
 
-static RkHaltKind classify(const RkStop *stop)
+RkHaltKind rk_stop_classify(const RkStop *stop)
 {
     switch (stop->reason) {
     case RK_STOP_BREAKPOINT:
@@ -37,7 +37,7 @@ GArray *rk_app_list_stops(const RkApp *app)
         const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
         RkRankStop stop = {rk_rank_set_copy(answer->ranks)};
         if (change && change->stop) {
-            stop.kind = classify(change->stop);
+            stop.kind = rk_stop_classify(change->stop);
             stop.breakpoint = change->stop->breakpoint;
             stop.signal = change->stop->signal;
         }

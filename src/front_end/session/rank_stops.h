@@ -5,3 +5,5 @@
 
 /** Returns the RkRankStop of @app's stopped ranks, in an array that owns their sets. */
 GArray *rk_app_list_stops(const RkApp *app);
+
+RkHaltKind rk_stop_classify(const RkStop *stop);

@@ -26,6 +26,7 @@ static void take_signal(RkSession *session, int number)
     if (number == SIGINT) {
         rk_session_interrupt_from_terminal(session);
     } else if (number == SIGTERM || (number == SIGHUP && !session->options.outlives_terminal)) {
+        session->ending_signal = number;
         rk_session_quit(session);
     } else if (number == SIGCHLD) {
         // A launcher's output is shown before a command learns that the launcher has ended.
@@ -115,6 +116,11 @@ void rk_session_set_programs(RkSession *session, const char *debugger, const cha
 {
     session->options.watch.debugger = rk_text_intern(debugger);
     session->options.watch.program = rk_text_intern(program);
+}
+
+void rk_session_set_timeout(RkSession *session, int64_t timeout_us)
+{
+    session->options.timeout_us = timeout_us;
 }
 
 void rk_session_outlive_terminal(RkSession *session)

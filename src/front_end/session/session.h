@@ -21,6 +21,9 @@ typedef struct {
     void (*show_output)(const RkApp *app, const char *text, void *data);
     /** Is given traces that come in bulk while a command waits. If NULL, they are in its reply. */
     void (*show_traces)(const RkAnswers *traces, void *data);
+    /** Is told whenever a node reports, with what that adds to the log. It may be NULL, and must
+     * not wait. The events are shown later all the same. */
+    void (*note_events)(const RkApp *app, const RkAnswers *log, void *data);
     void *data;
     RkForwarding forwarding; /* Of a released job's output, after the session. */
     bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
@@ -83,6 +86,7 @@ typedef struct RkSession {
     RkTask *signal_task;
     bool is_interrupted; /* Ctrl-C has come, and has not been acted on. */
     bool has_hung_up;
+    int ending_signal;             /* That has made the session over, or 0. */
     bool is_over;                  /* The user has quit, or the terminal has gone. */
     bool is_interrupt_for_turn;    /* It ends with the turn, whether or not it was acted on. */
     bool has_cut_short;            /* The interrupt has ended a request of the current command. */
@@ -100,6 +104,9 @@ void rk_session_free(RkSession *session);
 
 /** Sets the gdb ("" for one that fits) and the rank's executable (or NULL) for later jobs. */
 void rk_session_set_programs(RkSession *session, const char *debugger, const char *program);
+
+/** Sets how long a command in batch mode waits for ranks. */
+void rk_session_set_timeout(RkSession *session, int64_t timeout_us);
 
 /** From now on, SIGHUP does not end the session. */
 void rk_session_outlive_terminal(RkSession *session);

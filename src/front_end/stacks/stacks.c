@@ -227,6 +227,7 @@ RkReport *rk_stacks_collect(RkStacksRequest *request, const RkJobLocation *where
         rk_report_conclude(report, NULL);
     }
     if (report) {
+        report->origin.date = rk_report_date_now();
         add_variables(query, report);
     }
     return report;

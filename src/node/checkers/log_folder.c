@@ -228,6 +228,7 @@ static RkReport *merge_files(const char *folder, const GPtrArray *names,
     read_folder(&merge, names);
     if (merge.checker) {
         report->checker = plan.tool;
+        report->origin = (RkReportOrigin){plan.launch, .date = plan.date};
         note_absent(report, &plan);
     } else if (rk_rank_set_is_empty(report->checked)) {
         const RkLabel *first =

@@ -13,6 +13,8 @@ const RkField rk_plan_fields[] = {
     {"front_end", RK_FIELD_I32, offsetof(RkPlan, front_end)},
     {"front_end_ticks", RK_FIELD_I64, offsetof(RkPlan, front_end_ticks)},
     {"job_status", RK_FIELD_I32, offsetof(RkPlan, job_status)},
+    {"launch", RK_FIELD_TEXT, offsetof(RkPlan, launch)},
+    {"date", RK_FIELD_TEXT, offsetof(RkPlan, date)},
     {NULL},
 };
 

@@ -20,6 +20,7 @@ typedef struct {
     int32_t front_end;
     int64_t front_end_ticks;
     int32_t job_status; /* As wait() gives it. The plan is written again when the job has ended. */
+    const char *launch, *date; /* For the report's RkReportOrigin. */
 } RkPlan;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/launch_line.h"
 #include "node/runtimes/awaited_threads.h"
 #include "node/stacks/device_reader.h"
 #include "node/stacks/mapped_file.h"
@@ -117,6 +118,11 @@ static void read_core(const Entry *entry, const RkStacksRequest *request, RkStac
         g_array_append_val(report->failures, failure);
         rk_mapped_file_examine(snapshot, &failure, report->clues);
         subject.failed_tid = thread->tid;
+    }
+    if (!report->origin.command && *core->command) {
+        g_autofree char *line = g_strchomp(g_strdup(core->command));
+        g_auto(GStrv) words = g_strsplit(line, " ", -1);
+        report->origin.command = rk_launch_line_format((const char *const *)words);
     }
     if (core->damage) {
         rk_labels_add_rank(report->notes, entry->rank, NULL, core->damage);

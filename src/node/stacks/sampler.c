@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
+#include "node/launchers/launch_line.h"
 #include "node/runtimes/awaited_threads.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/stacks/device_reader.h"
@@ -287,6 +288,17 @@ static void find_movement(const RkReport *before, RkReport *after)
     after->samples = before->samples + 1;
 }
 
+// A rank that has a stack can be read without blocking.
+static void add_origin(RkReport *report)
+{
+    RK_FOREACH (const RkStack, stack, report->stacks) {
+        if (!stack->child && stack->pid) {
+            rk_report_origin_find(&report->origin, stack->pid, report->launcher != NULL);
+            return;
+        }
+    }
+}
+
 RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStackReader *reader,
                         const RkSamplerOps *ops, GError **error)
 {
@@ -327,6 +339,7 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
     }
     report->size = job->size;
     report->launcher = job->launcher;
+    add_origin(report);
     RK_FOREACH (const RkLabel, label, job->missing->items) {
         if (!request->is_part || label->cause != RK_UNREACHED_ABSENT) {
             rk_labels_add_copy(report->unreached, label);

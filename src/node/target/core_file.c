@@ -66,6 +66,10 @@ static void read_process_info(Reader *reader, const char *note, size_t size)
     if (size == sizeof info) {
         memcpy(&info, note, sizeof info);
         reader->core->snapshot->pid = info.pr_pid;
+        // The kernel cuts the line to fit.
+        bool is_cut = strnlen(info.pr_psargs, ELF_PRARGSZ) >= ELF_PRARGSZ - 1;
+        g_snprintf(reader->core->command, sizeof reader->core->command, "%.*s%s", ELF_PRARGSZ - 1,
+                   info.pr_psargs, is_cut ? "…" : "");
     }
 }
 

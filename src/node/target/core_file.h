@@ -9,6 +9,7 @@ typedef struct {
     RkSnapshot *snapshot;
     GBytes *environment; /* As in /proc/PID/environ, after the arguments. Empty if lost. */
     siginfo_t signal;    /* What the first thread had just taken; si_signo is 0 if nothing. */
+    char command[84];    /* The start of its command line, with spaces between the words. */
     const char *damage;  /* What is wrong with a core that can be read in part. Interned. */
 } RkCore;
 
