@@ -33,13 +33,15 @@ function listAt(file: string, line: number): WebBreakpoint[] {
 }
 
 /** Returns what sets it apart from a plain breakpoint, or "". */
-function describe({ kind, traced, condition, is_temporary, disabled }: WebBreakpoint): string {
+function describe(breakpoint: WebBreakpoint): string {
+  const { kind, traced, condition, is_temporary, has_commands, disabled } = breakpoint;
   const words = [
     disabled && "disabled",
     is_temporary && "once",
     kind === "dprintf" && "dprintf",
     kind === "trace" && `trace ${traced ?? ""}`,
     condition && `if ${condition}`,
+    has_commands && "with commands",
   ];
   return words.filter(Boolean).join(" ");
 }

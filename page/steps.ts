@@ -36,6 +36,7 @@ function hasSurprise(): boolean {
     const focused = focus && new Set(parseRanks(focus[name]));
     return states.some(
       (answer) =>
+        answer.state === "stopped" &&
         (answer.is_fault ||
           (answer.type === "StateChange" && answer.body.stop?.reason === "halt")) &&
         (!focused || parseRanks(answer.ranks).some((rank) => focused.has(rank))),

@@ -137,7 +137,29 @@ test("actions refuse bad requests, and are logged as commands", options, async (
   await ask(url, "/resume", { verb: "continue" });
   await ask(url, "/run", { line: "wait" });
   assert.equal(await say("/run", { line: "print n" }), "42");
+  const [verdict] = (await ask(url, "/verdict", {})).verdicts;
+  assert.deepEqual(verdict.positions, [{ ranks: "0", file, line: 5 }]);
   assert.match(await say("/restart", {}), /^At the start/);
+
+  // A tracepoint with other values is a new one. One that is refused leaves the old.
+  await ask(url, "/add_breakpoint", { file, line: 4, traced: "n" });
+  await ask(url, "/enable_breakpoint", { number: 2, is_enabled: false });
+  await ask(url, "/edit_breakpoint", { number: 2, text: "n + 1, if n" });
+  await ask(url, "/edit_breakpoint", { number: 3, text: "n if nothing" });
+  assert.match((await ask(url, "/edit_breakpoint", { number: 2, text: "" })).error, /there is no/);
+  const { breakpoints } = (await ask(url, "/updates", { version: 0, number: 0 })).state;
+  assert.deepEqual(
+    breakpoints.map(({ number, traced, condition, disabled }) => [
+      number,
+      traced,
+      condition,
+      disabled,
+    ]),
+    [
+      [1, undefined, "n == 42", undefined],
+      [3, "n + 1,", "n", true],
+    ],
+  );
 
   const { prompt } = await ask(url, "/updates", { version: 0, number: 0 });
   const lines = prompt.map((entry) => entry.text);

@@ -45,7 +45,14 @@ pageTest("eight ranks: breakpoint, step, values and a deadlock", async (t) => {
   await page.mouse.move(grid.x + 4.5 * 36, grid.y + 10, { steps: 3 });
   await page.mouse.up();
   await user.seesValue("rank * rank", /^\[2\] 4 +\[3\] 9 +\[4\] 16$/);
-  await page.locator('[data-name="heat"] .name').dblclick();
+  const row = user.find('[data-name="heat"] > .row');
+  // Firefox is sent each click by itself, so on a busy machine two make no double click.
+  if (process.env.RANKLE_BROWSER === "firefox") {
+    await row.hover();
+    await row.getByRole("button", { name: "Edit" }).click();
+  } else {
+    await row.locator(".name").dblclick();
+  }
   await user.type("New value of heat", "rank");
   await user.seesValue("heat", /^\[2\] 2/);
   await user.type("Name this focus", "middle");

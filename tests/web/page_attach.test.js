@@ -3,7 +3,7 @@ const assert = require("node:assert/strict");
 const { execFileSync, spawn, spawnSync } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
-const { buildExample, pageTest, visit } = require("./harness");
+const { buildExample, pageTest, slowPageTest, visit } = require("./harness");
 
 buildExample("heat");
 
@@ -17,6 +17,16 @@ pageTest("attaching, and cores", async (t) => {
   await user.sees(".frame", /^main/);
   await user.click("Continue");
   await user.sees(".group", /^0-4Running/);
+  await user.click("Verdict", "tab");
+  // The job may not have come to its hang yet.
+  await user.sees(".verdict [aria-busy=false] h1");
+  while ((await user.find(".verdict code", "MPI_Recv(edge").count()) === 0) {
+    await user.click("Look again");
+    await user.sees(".verdict [aria-busy=false] h1");
+  }
+  await user.clickOn(".verdict .ranks", /^rank 3$/);
+  await user.seesOnScreen(".cm-line.marked", "MPI_Recv(edge");
+  await user.sees("header button:disabled", "Restart");
   user.rankle.kill("SIGINT");
   await user.ended;
   const stacks = execFileSync(process.env.RANKLE, ["stacks", "--format", "json", String(job.pid)]);
@@ -35,4 +45,40 @@ pageTest("attaching, and cores", async (t) => {
   await reader.seesValue("kept", "7");
   await reader.click("Continue");
   await reader.sees(".notices", /core/);
+  await reader.click("Verdict", "tab");
+  await reader.clickOn(".verdict .place", "crash.c:4");
+  await reader.seesOnScreen(".cm-line.marked", "return *null");
+});
+
+slowPageTest("attaching from the page, and Quit leaves the job running", async (t) => {
+  fs.writeFileSync(
+    "tick.c",
+    `#include <stdio.h>
+#include <sys/prctl.h>
+int main(void)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    for (int c = 0; c != EOF; c = getchar())
+        putchar(c), fflush(stdout);
+}
+`,
+  );
+  execFileSync("gcc", ["-g", "tick.c", "-o", "tick"]);
+  const job = spawn("./tick", { stdio: ["pipe", "pipe", "inherit"] });
+  t.after(() => job.kill());
+  await once(job.stdout, "data");
+  const user = await visit(t, []);
+  await user.type("Attach: PID, cores or --job ID", String(job.pid));
+  await user.clickLine(7, ["Shift"]);
+  await user.keys("c == 'n'\n");
+  await user.sees(".dots .dot.conditional");
+  await user.click("Continue");
+  job.stdin.write("sn");
+  await user.sees(".group", "Breakpoint 1");
+  await user.seesValue("c", /^110$/);
+  await user.click("Quit");
+  await user.sees(".notices", "The session is over.");
+  await user.ended;
+  job.stdin.end("nn");
+  assert.deepEqual(await once(job, "exit"), [0, null]);
 });

@@ -68,13 +68,15 @@ pageTest("a condition is shown as typed, edited in place, and deleted rank by ra
 slowPageTest("diffuse.c's NaN, and changes for some ranks", async (t) => {
   const user = await visit(t, mpirun(4, "./diffuse"));
   await enterInForm(user, "i == 1");
+  for (const command of ["commands 1", "print i", "end"]) await user.type("Command", command);
+  await seesDetails(user, ["if i == 1 with commands"]);
   await focusOn(user, "2");
   await enterInForm(user, "isnan(flow)");
-  await seesDetails(user, ["if i == 10-1,3", "if isnan(flow)2"]);
+  await seesDetails(user, ["if i == 1 with commands0-1,3", "if isnan(flow) with commands2"]);
   await user.click("Breakpoints", "tab");
   await user.shoot("breakpoints");
   await user.clickOn(".breakpoint button", "Delete");
-  await seesDetails(user, ["if isnan(flow)2"]);
+  await seesDetails(user, ["if isnan(flow) with commands2"]);
   await user.type("Condition", "no such");
   await user.sees(".notices", /no/i);
   await user.seesInField("Condition", "isnan(flow)");

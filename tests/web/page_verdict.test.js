@@ -84,9 +84,12 @@ slowPageTest("heat.c's verdict, running, halted and by the keyboard", async (t) 
 });
 
 slowPageTest("the verdict finds sources that have moved", async (t) => {
-  fs.writeFileSync("moved.c", source);
+  // No rank stops in the file that has the calls.
+  fs.mkdirSync("parts");
+  fs.writeFileSync("parts/tags.c", source.replace("int main", "int talk"));
+  fs.writeFileSync("moved.c", "int talk(void);\nint main(void)\n{\n    return talk();\n}\n");
   const remap = `-fdebug-prefix-map=${scratch}=/built/elsewhere`;
-  execFileSync("mpicc.openmpi", ["-g", remap, "moved.c", "-o", "moved"]);
+  execFileSync("mpicc.openmpi", ["-g", remap, "moved.c", "parts/tags.c", "-o", "moved"]);
   const substitute = ["-ex", `set substitute-path /built/elsewhere ${scratch}`];
   const user = await visit(t, [...substitute, ...mpirun(2, "./moved")]);
   await user.click("Continue");

@@ -167,7 +167,10 @@ class Visitor {
   async shoot(name) {
     if (process.env.SCREENSHOTS) {
       await this.page.mouse.move(0, 0);
-      await this.find("[aria-busy=true]").waitFor({ state: "detached" });
+      // A page without a connection stays stale.
+      await this.find("[aria-busy=true]")
+        .waitFor({ state: "detached", timeout: 10_000 })
+        .catch(() => {});
       await this.page.waitForTimeout(800);
       await this.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
     }

@@ -61,16 +61,17 @@ static const RkSchema edit_schema = RK_SCHEMA(WebEditBreakpoint,
     RK_FIELD(RkWebEditBreakpoint, text, STRING, true));
 // clang-format on
 
-// Returns false if the ranks have refused it.
-static bool add_breakpoint(RkWebState *state, const RkBreakpointSpec *spec,
-                           const RkSelection *ranks, void *response)
+// Returns NULL if the ranks have refused it.
+static RkBreakpoint *add_breakpoint(RkWebState *state, const RkBreakpointSpec *spec,
+                                    const RkSelection *ranks, void *response)
 {
     g_autofree char *arguments = rk_breakpoint_format_arguments(spec, true);
     RkWebAction action =
         rk_web_action_begin(state, "%s %s", rk_breakpoint_command_name(spec), arguments);
-    bool is_set = rk_session_add_breakpoint(state->session, spec, ranks, action.reply.answers);
+    RkBreakpoint *added =
+        rk_session_add_breakpoint(state->session, spec, ranks, action.reply.answers);
     rk_web_action_finish(&action, response);
-    return is_set;
+    return added;
 }
 
 static bool serve_add(RkWebState *state, const void *request, void *response,
@@ -163,12 +164,14 @@ static void replace_in_focus(RkWebState *state, const RkBreakpoint *old,
     RkSession *session = state->session;
     g_autoptr(RkSelection) ranks = rk_web_breakpoint_ranks(session, old, true);
     bool is_everywhere = !old->ranks && !has_ranks_out_of_focus(session, old);
-    if (!add_breakpoint(state, spec, is_everywhere ? NULL : ranks, response)) {
+    RkBreakpoint *added = add_breakpoint(state, spec, is_everywhere ? NULL : ranks, response);
+    if (!added) {
         return;
     }
+    added->commands = g_strdupv(old->commands);
     if (old->is_disabled) {
         rk_schema_clear(&rk_command_result_schema, response);
-        serve_enable(state, &(RkWebEnableBreakpoint){session->last_breakpoint}, response, NULL);
+        serve_enable(state, &(RkWebEnableBreakpoint){added->spec.number}, response, NULL);
     }
     rk_schema_clear(&rk_command_result_schema, response);
     serve_delete(state, &(RkWebDeleteBreakpoint){old->spec.number, true}, response, NULL);

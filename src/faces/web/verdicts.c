@@ -1,6 +1,7 @@
 #include "faces/web/verdicts.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "front_end/render/text_variables.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/app_states.h"
@@ -45,49 +46,78 @@ const RkSchema rk_web_verdicts_schema = RK_SCHEMA(WebVerdicts,
     RK_FIELD(RkWebVerdicts, verdicts, LIST, true, &verdict_schema));
 // clang-format on
 
-// Counts the last parts that two paths have in common.
-static size_t count_common_parts(const char *a, const char *b)
-{
-    size_t i = strlen(a), j = strlen(b), count = 0;
-    while (i > 0 && j > 0 && a[i - 1] == b[j - 1]) {
-        count += a[--i] == '/';
-        j--;
-    }
-    return count + (i == 0 && (j == 0 || b[j - 1] == '/'));
-}
-
-// A report names a file as the debug information does. The debugger has made that path absolute,
-// and applied `set substitute-path`. Returns @file unless exactly one of @listed fits it best.
-static const char *find_listed_path(const char *file, const GPtrArray *listed)
-{
-    const char *best = file;
-    size_t most = 0;
-    RK_FOREACH (const char, path, listed) {
-        size_t count = count_common_parts(file, path);
-        if (count > most) {
-            best = path;
-            most = count;
-        } else if (count == most && path != best) {
-            best = file;
-        }
-    }
-    struct stat own, other;
-    bool is_another_file =
-        g_path_is_absolute(file) && stat(file, &own) == 0 &&
-        (stat(best, &other) != 0 || own.st_dev != other.st_dev || own.st_ino != other.st_ino);
-    return is_another_file ? file : best;
-}
-
 typedef struct {
     RkWebState *state;
-    const GPtrArray *listed; // The debugger's source files.
+    GPtrArray *built; // The source files, as the debug information names them.
+    GPtrArray *found; // The other paths that the job has named, which are the debugger's.
     RkWebVerdict *verdict;
 } Description;
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+// If the debugger has found the file @built at @found, returns where it would find @file, whose
+// folder has moved likewise; or NULL.
+static char *move_likewise(const char *file, const char *built, const char *found)
+{
+    size_t i = strlen(built), j = strlen(found), old_length = SIZE_MAX, new_length = 0;
+    while (i > 0 && j > 0 && built[--i] == found[--j]) {
+        if (built[i] == '/') {
+            old_length = i;
+            new_length = j;
+        }
+    }
+    if (old_length == SIZE_MAX || strncmp(file, built, old_length + 1) != 0 ||
+        g_file_test(built, G_FILE_TEST_EXISTS)) {
+        return NULL;
+    }
+    return g_strdup_printf("%.*s%s", (int)new_length, found, file + old_length);
+}
+
+// A report names a file as the debug information does, while a stop has the debugger's path, which
+// is absolute and heeds `set substitute-path`. The page needs the second, to show both in one view.
+static const char *find_path(const Description *description, const char *file)
+{
+    g_autofree char *ending = g_strconcat("/", file, NULL);
+    bool is_missing = !g_file_test(file, G_FILE_TEST_EXISTS);
+    RK_FOREACH (const char, found, description->found) {
+        if (g_path_is_absolute(file) ? is_same_file(file, found)
+                                     : g_str_has_suffix(found, ending)) {
+            return found;
+        }
+        for (size_t i = 0; is_missing && i < description->built->len; i++) {
+            g_autofree char *moved = move_likewise(file, description->built->pdata[i], found);
+            if (moved && g_file_test(moved, G_FILE_TEST_IS_REGULAR)) {
+                return rk_text_intern(moved);
+            }
+        }
+    }
+    return file;
+}
+
+static GPtrArray *list_other_files(GHashTable *files, const GPtrArray *known)
+{
+    g_autoptr(GHashTable) index = g_hash_table_new(g_str_hash, g_str_equal);
+    RK_FOREACH (char, path, known) {
+        g_hash_table_add(index, path);
+    }
+    GPtrArray *others = g_ptr_array_new();
+    g_autoptr(GList) paths = g_hash_table_get_keys(files);
+    for (const GList *path = paths; path; path = path->next) {
+        if (!g_hash_table_contains(index, path->data)) {
+            g_ptr_array_add(others, path->data);
+        }
+    }
+    return others;
+}
 
 static void add_file(const Description *description, const char *file)
 {
     if (file && !json_object_get(description->verdict->paths, file)) {
-        const char *path = find_listed_path(file, description->listed);
+        const char *path = find_path(description, file);
         rk_web_allow_file(description->state, path);
         json_object_set_new(description->verdict->paths, file, json_string(path));
     }
@@ -130,7 +160,8 @@ static void add_places(const Description *description, const RkReport *report)
 bool rk_web_serve_verdicts(RkWebState *state, const void *request G_GNUC_UNUSED, void *response,
                            GError **error)
 {
-    g_autoptr(GPtrArray) listed = rk_session_list_source_files(state->session);
+    g_autoptr(GPtrArray) built = rk_session_list_source_files(state->session),
+                         found = list_other_files(state->files, built);
     RK_FOREACH (RkApp, app, state->session->apps) {
         g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE),
                              all = rk_app_all_ranks(app);
@@ -146,7 +177,7 @@ bool rk_web_serve_verdicts(RkWebState *state, const void *request G_GNUC_UNUSED,
             rk_schema_list_add(&verdict_schema, &((RkWebVerdicts *)response)->verdicts);
         *verdict =
             (RkWebVerdict){app->name, rk_render_html_verdict(report), .paths = json_object()};
-        add_places(&(Description){state, listed, verdict}, report);
+        add_places(&(Description){state, built, found, verdict}, report);
     }
     return true;
 }
