@@ -48,6 +48,20 @@ static void test_crash(gconstpointer way)
     assert_whole_job_was_read();
 }
 
+static void test_record(gconstpointer launch)
+{
+    shell_ok("gcc -g \"$FIXTURES/replay_ends.c\" -o ends");
+    g_autofree char *said = login_output(
+        "rm -rf 'the logs'; rankle record --ranks 0,5-6 --dir 'the logs' -- %s ./ends 9 2>&1 >all; "
+        "ls 'the logs' | grep rank",
+        (const char *)launch);
+    assert_matches(said, "--rank R\nrank-0.log\nrank-5.log\nrank-6.log$");
+    g_autofree char *text =
+        login_output("rankle replay 'the logs' --rank 5 --batch -ex continue | tee replayed; "
+                     "grep -cxF \"$(sed -n 's/^<a> //p' replayed)\" all");
+    assert_matches(text, "(?s)recorded on node3.*\\[5] Exited with status 0\n1$");
+}
+
 static void test_deadlock(gconstpointer way)
 {
     g_autoptr(Output) job = run(way, "", "mpi_hangs", "wrong-collective");
@@ -427,6 +441,9 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/dead-step-openmpi", "mpirun.openmpi -n 8", test_dead_step);
         g_test_add_func("/compare", test_compare);
+        g_test_add_data_func("/record/srun", SRUN_OPENMPI, test_record);
+        g_test_add_data_func("/record/openmpi", SSH_OPENMPI, test_record);
+        g_test_add_data_func("/record/mpich", SSH_MPICH, test_record);
         g_test_add_func("/check-mpi", test_check_mpi);
         g_test_add_func("/heap", test_heap);
         g_test_add_data_func("/check-srun", SRUN_OPENMPI, test_check);

@@ -138,12 +138,13 @@ static void test_full_disk(void)
 static void test_limits(void)
 {
     begin("gcc -pthread", "replay_ends.c");
-    g_autofree char *said = shell_output(RECORD "-- ./app 1 limits 2>&1");
+    g_autofree char *said = shell_output(RECORD "-- ./app 1 limits 2>&1 >recorded");
     assert_matches(said, "(?s)rank 0 starts threads.*rank 0 calls time in another thread.*"
-                         "rank 0 sets a timer.*rank 0 opens a socket");
-    g_autofree char *text = shell_output(REPLAY "logs");
-    assert_matches(text, "(?s)It starts threads.*Cannot replay in socket");
-    assert_stops_at(text, "replay_ends.c", "socket");
+                         "rank 0 sets a timer.*rank 0 opens a socket.*rank 0 shares memory");
+    g_autofree char *text = shell_output(REPLAY "logs | tee replayed");
+    assert_matches(text, "(?s)It starts threads.*Cannot replay in shmat");
+    assert_stops_at(text, "replay_ends.c", "shared");
+    assert_same_lines("replayed");
 }
 
 static void assert_refused(const char *command, int status, const char *regex)
@@ -161,6 +162,9 @@ static void test_choice_of_ranks(void)
     assert_matches(said, "(?s)no log of rank 7, since the job's last rank is 3.*"
                          "--rank R\nrank-1.log\nrank-3.log\n\\z");
     assert_refused(REPLAY "logs", 2, "has logs of ranks 1,3; name one with --rank");
+    g_autofree char *text = shell_output("\"$RANKLE\" replay logs --rank 3 --batch -ex where "
+                                         "-ex continue -ex run");
+    assert_matches(text, "(?s)\\[3] At the start.*(\\[3] Exited with status 0.*){2}");
     assert_refused(REPLAY "logs/rank-1.log --rank 3", 2, "is the log of rank 1");
     shell_ok("cp logs/rank-1.log first && \"$RANKLE\" record --ranks 1 --dir logs -- "
              "mpirun.mpich -n 2 ./app 1 2>&1 | grep -q 'replay logs/rank-1.2.log' && "
@@ -211,6 +215,16 @@ static void test_originals_are_safe(gconstpointer is_ordinary)
     assert_harmless("", "Replaying rank 0");
     assert_harmless("./app", "are not kept, since this kernel has no Landlock");
     assert_refused("./app - ./rankle replay logs", 2, "will not confine the replay");
+}
+
+static void test_python(void)
+{
+    begin("gcc", "replay_ends.c");
+    shell_ok("echo word >input && " RECORD "-- /usr/bin/python3 -c 'import os, random, subprocess, "
+             "time; print(\"=\", open(\"input\").read().strip(), random.random(), time.time(), "
+             "hash(\"a\"), subprocess.check_output([\"date\", \"+%%N\"]))' >recorded && rm input "
+             "&& " REPLAY "logs >replayed");
+    assert_same_lines("replayed");
 }
 
 static void test_saved_sample(void)
@@ -279,6 +293,7 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/inputs/c", c, test_inputs);
         g_test_add_data_func("/inputs/c++", cxx, test_inputs);
+        g_test_add_func("/python", test_python);
         g_test_add_func("/full-disk", test_full_disk);
         g_test_add_data_func("/originals-are-safe/ordinary-user", "", test_originals_are_safe);
         g_test_add_func("/late-damage", test_late_damage);

@@ -52,6 +52,7 @@ typedef enum {
     RK_LIMIT_NETWORK = 7,
     RK_LIMIT_TIMER = 8, /* Signals from a timer. */
     RK_LIMIT_EXEC = 9,  /* The rank has executed another program. */
+    RK_LIMIT_CYCLES = 10, /* The named library reads the processor's cycle counter. */
 
     /* The name is that of an MPI function. */
     RK_LIMIT_BUFFER = 20, /* Its buffer cannot be read, or its datatype's layout is unknown. */

@@ -7,7 +7,7 @@ static int run_replay_rank(const RkCommand *command G_GNUC_UNUSED, char **argv, 
     if (g_strv_length(argv) == 4) {
         rk_replayed_process_become(argv[1], argv[2], argv[3], error);
     } else {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "a replay takes the recorded arguments only");
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE, "this is for `rankle replay` to run");
     }
     return RK_EXIT_UNABLE;
 }

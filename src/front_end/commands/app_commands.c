@@ -148,6 +148,10 @@ static bool run_attach(const RkInvocation *call, GError **error)
 // a script that makes the arguments, and the script's own arguments are replaced.
 static bool replace_arguments(RkApp *app, const char *text, GError **error)
 {
+    if (app->plan.replay_files) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "a replay has the recorded arguments; use plain `run`");
+    }
     guint length = g_strv_length(app->plan.argv),
           count = app->arguments ? g_strv_length(app->arguments) : 0;
     bool ends_line =
@@ -189,7 +193,8 @@ static bool run_again(const RkInvocation *call, GError **error)
             return false;
         }
         g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
-        bool is_at_start = app->watch && !app->has_moved && rk_rank_set_count(stopped) >= app->size;
+        bool is_at_start =
+            app->watch && !app->has_moved && rk_rank_set_count(stopped) >= rk_app_count_ranks(app);
         bool needs_restart = !is_at_start || *call->arguments || !resumes;
         if (needs_restart && !rk_session_restart(session, app, arrivals, error)) {
             return false;

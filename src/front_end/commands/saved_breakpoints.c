@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "front_end/commands/block_lines.h"
 #include "front_end/render/breakpoint_text.h"
+#include "front_end/session/app_states.h"
 #include "front_end/session/job_breakpoints.h"
 
 // Returns the ranks to write before "::", or NULL if there are none. They are always written, since
@@ -52,7 +53,7 @@ static void append_ignore_counts(const RkSession *session, const RkAnswers *coun
         const RkApp *app = rk_apps_find(session->apps, answer->app);
         if (!count || !app) {
             g_string_append_printf(text, "# The ignore count of ranks %s is not known.\n", ranks);
-        } else if (rk_rank_set_count(answer->ranks) == app->size) {
+        } else if (rk_rank_set_count(answer->ranks) == rk_app_count_ranks(app)) {
             g_string_append_printf(text, "ignore $%s::$bpnum %u\n", app->name, count->n_to_ignore);
         } else {
             g_string_append_printf(text, "ignore $%s{%s}::$bpnum %u\n", app->name, ranks,

@@ -48,7 +48,12 @@ char *rk_log_limit_describe(RkLimitKind kind, const char *name)
                                "and does not run it",
                                name);
     case RK_LIMIT_NETWORK:
-        return g_strdup_printf("opens a socket of its own (%s), where a replay stops", name);
+        return g_strdup(
+            "opens a socket of its own; a replay gives what it received, and sends nothing");
+    case RK_LIMIT_CYCLES:
+        return g_strdup_printf("has %s, which reads the processor's cycle counter; a replay "
+                               "diverges where that decides anything",
+                               name);
     case RK_LIMIT_TIMER:
         return g_strdup_printf("sets a timer (%s), whose signals a replay does not get", name);
     case RK_LIMIT_EXEC:
@@ -83,6 +88,7 @@ static void append_likely_reason(GString *text, const RkReplayStop *stop)
     } suspects[] = {
         {RK_LIMIT_GPU, "the rank used a GPU"},
         {RK_LIMIT_SHARED_MEMORY, "others wrote to memory that the rank shared"},
+        {RK_LIMIT_CYCLES, "FFTW's planner or GROMACS decides by the processor's cycle counter"},
         {RK_LIMIT_THREADS, "the rank's threads race"},
         {RK_LIMIT_THREAD_CALL, "another thread had input that is not recorded"},
         {RK_LIMIT_TIMER, "a timer's signal changed the recorded run"},

@@ -88,7 +88,8 @@ static bool check_header(const char *path, const char *bytes, size_t size, RkLog
                        "use the Rankle that recorded it",
                        path, header->version, RK_LOG_VERSION);
     }
-    if (!is_whole(header) || !has_whole_limits(header) || header->end > RK_LOG_UNCOVERED) {
+    if (!is_whole(header) || !has_whole_limits(header) || header->end > RK_LOG_UNCOVERED ||
+        header->rank >= RK_MAX_RANKS || header->size > RK_MAX_RANKS) {
         return rk_fail(error, RK_ERROR_FORMAT, "the header of %s is damaged; " REMEDY, path);
     }
     return log->length <= size ||

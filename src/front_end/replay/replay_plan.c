@@ -154,6 +154,7 @@ bool rk_replay_plan_make(const RkReplayOptions *options, RkReplayPlan *plan, GEr
     }
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL), *whole = realpath(path, NULL);
     plan->argv = g_strdupv((char *[]){self, "replay-rank", whole, program, plan->files, NULL});
+    plan->rank = log->header.rank;
     plan->introduction = introduce(log, program, plan->files);
     return true;
 }

@@ -14,6 +14,7 @@ typedef struct {
 /** The caller owns all of it. */
 typedef struct {
     char **argv;
+    uint32_t rank;
     char *files;        /* See replay_folder.h. */
     char *introduction; /* Lines for the user. */
 } RkReplayPlan;

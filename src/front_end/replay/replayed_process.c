@@ -21,6 +21,23 @@ static char **put_before(char **environment, const char *name, const char *value
     return g_environ_setenv(environment, name, both, true);
 }
 
+// The debugger is to give the rank its number, and to look for no launcher and no other host.
+static char **number_rank(char **environment, const RkLogHeader *header)
+{
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        environment = g_environ_unsetenv(environment, rk_launchers[i].rank);
+    }
+    uint32_t count = MAX(header->size, header->rank + 1);
+    if (count == 1) {
+        return environment;
+    }
+    g_autofree char *rank = g_strdup_printf("%u", header->rank),
+                    *size = g_strdup_printf("%u", count);
+    environment = g_environ_unsetenv(environment, "MPI_LOCALRANKID");
+    return g_environ_setenv(g_environ_setenv(environment, "PMI_RANK", rank, true), "PMI_SIZE", size,
+                            true);
+}
+
 // This is for the loader and the first constructors. The library then brings in the recorded one.
 static char **make_environment(const RkLogFile *log, const char *library_folder)
 {
@@ -39,9 +56,7 @@ static char **make_environment(const RkLogFile *log, const char *library_folder)
             environment = g_environ_setenv(environment, parts[0], parts[1], true);
         }
     }
-    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
-        environment = g_environ_unsetenv(environment, rk_launchers[i].rank);
-    }
+    environment = number_rank(environment, &log->header);
     // OpenMP and OpenBLAS count the processors before the library has started.
     g_autofree char *n_cpus = g_strdup_printf("%u", MAX(log->start.n_cpus, 1));
     environment = g_environ_setenv(environment, "OMP_NUM_THREADS", n_cpus, false);

@@ -15,6 +15,7 @@ typedef struct {
     bool shares_stdin;
     char
         *replay_files; /* Where a replayed rank writes, or NULL. It is removed if it stays empty. */
+    uint32_t replayed_rank;
 } RkLaunchPlan;
 
 typedef struct {

@@ -13,11 +13,17 @@ RkRankSet *rk_app_ranks_in_state(const RkApp *app, RkRunStateMask states)
     return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
 }
 
+uint32_t rk_app_count_ranks(const RkApp *app)
+{
+    return app->plan.replay_files ? MIN(app->size, 1) : app->size;
+}
+
 RkRankSet *rk_app_all_ranks(const RkApp *app)
 {
     RkRankSet *ranks = rk_rank_set_new();
+    uint32_t first = app->plan.replayed_rank;
     if (app->size > 0) {
-        rk_rank_set_add_range(ranks, 0, app->size - 1);
+        rk_rank_set_add_range(ranks, first, first + rk_app_count_ranks(app) - 1);
     }
     return ranks;
 }

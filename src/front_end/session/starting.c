@@ -56,7 +56,8 @@ static void await_ranks(RkSession *session, const RkApp *app, uint32_t count)
 {
     while (!rk_session_is_cancelled(session) && (count ? has_agent(app) : app->launcher != 0)) {
         g_autoptr(RkRankSet) arrived = rk_app_ranks_in_state(app, RK_IS_ANY);
-        if (((count || app->size) && rk_rank_set_count(arrived) >= (count ? count : app->size)) ||
+        if (((count || app->size) &&
+             rk_rank_set_count(arrived) >= (count ? count : rk_app_count_ranks(app))) ||
             ((app->size || count) &&
              g_get_monotonic_time() >
                  app->changed_us + MAX(session->options.timeout_us, G_TIME_SPAN_MINUTE))) {
@@ -151,7 +152,8 @@ bool rk_session_replay(RkSession *session, RkApp *app, const RkReplayOptions *op
         return false;
     }
     rk_launch_plan_clear(&app->plan);
-    app->plan = (RkLaunchPlan){replay.argv, .replay_files = replay.files};
+    app->plan =
+        (RkLaunchPlan){replay.argv, .replay_files = replay.files, .replayed_rank = replay.rank};
     g_autofree char *introduction = replay.introduction;
     rk_session_say(answers, NULL, false, "%s", introduction);
     return rk_session_launch(session, app, answers, error);

@@ -33,7 +33,7 @@ static void await_launchers(RkSession *session, const RkSelection *ranks)
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkRankSet) ended = rk_app_ranks_in_state(part->app, RK_IS_ENDED);
         while (!session->is_over && part->app->launcher &&
-               rk_rank_set_count(ended) == part->app->size &&
+               rk_rank_set_count(ended) == rk_app_count_ranks(part->app) &&
                g_get_monotonic_time() < part->app->changed_us + LAUNCHER_PATIENCE_US) {
             rk_session_wait(session, RK_NO_DEADLINE);
         }

@@ -13,7 +13,7 @@
 // All tables are rk_text_matches() patterns.
 static const char mpi_modules[] =
     "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libmpiwrapper* libopen-pal* libopen-rte* "
-    "mca_* libmca_* libpmix* libpmi.* libpmi2.* libpals.* librankle-preload.* librankle-replay.*";
+    "mca_* libmca_* libpmix* libpmi.* libpmi2.* libpals.* librankle-preload.*";
 
 static const char libc_modules[] = "libc.so* libc-2.* libpthread.* libpthread-2.* ld-musl*";
 
@@ -23,7 +23,8 @@ static const char runtime_modules[] =
     "libgfortran* libifcore* libflang* libasan.* libtsan.* "
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
     "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* "
-    "librankle-heap.* librankle-gpu-dumps.* libevent.* libevent-* libevent_core* "
+    "librankle-heap.* librankle-gpu-dumps.* librankle-replay.* "
+    "libevent.* libevent-* libevent_core* "
     "libevent_pthreads* libhwloc.*";
 
 static const char gpu_modules[] =

@@ -81,7 +81,9 @@ static const char *find_program(char own[PATH_MAX])
 void rk_record_gate_pass(const RkLinkPlace *place, char **argv, char **environment)
 {
     const char *libraries = rk_variable_find(environment, PRELOAD_VARIABLE);
-    if (!libraries ||
+    // A program that was given to the loader by hand, or to Valgrind, cannot be started that way
+    // again.
+    if (!libraries || !getauxval(AT_BASE) || rk_variable_find(environment, "VALGRIND_LAUNCHER=") ||
         !is_chosen(rk_variable_find(environment, RK_RECORD_VARIABLE "="), place->rank)) {
         return;
     }

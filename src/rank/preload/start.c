@@ -1,10 +1,12 @@
 /* start.c: the library's work as a program starts: it registers with the agent, and makes way
  * for the sanitizers. */
+#include "common/rank_interface/replay_log.h"
 #include "rank/preload/children.h"
 #include "rank/preload/fallback.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_stubs.h"
 #include "rank/preload/fatal_errors.h"
+#include "rank/preload/join.h"
 #include "rank/preload/link.h"
 #include "rank/preload/next_function.h"
 #include "rank/preload/prints.h"
@@ -37,7 +39,9 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     rk_next_prepare();
     environment = rk_constructor_environment(environment);
-    python_hook = rk_libc_is_glibc() ? rk_python_find_hook(argv, environment) : NULL;
+    // The hook imports modules, which the recorded rank did not.
+    bool is_replay = rk_variable_find(environment, RK_REPLAY_VARIABLE "=");
+    python_hook = rk_libc_is_glibc() && !is_replay ? rk_python_find_hook(argv, environment) : NULL;
     role = rk_link_register(environment, python_hook);
     if (rk_libc_is_glibc() && rk_link_place()) {
         rk_record_gate_pass(rk_link_place(), argv, environment);

@@ -57,6 +57,18 @@ static void take(RkCall *call)
     call->size = record->size - sizeof *head - head->text_size;
 }
 
+// The header has room for only so many limits, so one call of a clock is named, and one of the
+// rest.
+static void name_thread_call(RkSystemCall id)
+{
+    static bool was_named[2];
+    bool *flag = &was_named[id <= RK_CALL_getrusage];
+    if (!__atomic_load_n(flag, __ATOMIC_RELAXED) &&
+        !__atomic_exchange_n(flag, true, __ATOMIC_RELAXED)) {
+        rk_log_name_limit(RK_LIMIT_THREAD_CALL, rk_system_call_name(id));
+    }
+}
+
 RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
 {
     bool is_programs = !rk_replay_is_guarded() && !rk_is_in_preload_library(caller);
@@ -68,7 +80,7 @@ RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
     RkReplayMode mode = rk_replay_enter();
     bool counts = is_in_main || call.id <= RK_LAST_EARLY_CALL;
     if (is_in_main && call.id != RK_CALL_write && rk_replay_is_other_thread()) {
-        rk_log_name_limit(RK_LIMIT_THREAD_CALL, rk_system_call_name(call.id));
+        name_thread_call(call.id);
     }
     call.is_recorded = counts && mode == RK_REPLAY_RECORDING;
     if (counts && mode == RK_REPLAY_REPLAYING && ((is_in_main && !is_optional) || is_next(&call))) {

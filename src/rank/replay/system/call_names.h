@@ -16,7 +16,10 @@
     X(mkdir) X(unlink) X(rename) X(link) X(symlink) X(truncate) \
     X(chmod) X(chown) X(utime) X(fsync) X(flock) X(write) \
     X(sendfile) X(fork) X(system) X(popen) X(pclose) X(wait) \
-    X(kill) X(pipe) X(getrlimit)
+    X(kill) X(pipe) X(getrlimit) \
+    X(socket) X(connect) X(bind) X(listen) X(accept) X(shutdown) \
+    X(getsockopt) X(setsockopt) X(send) X(recv) X(getdomainname) X(umask) \
+    X(getxattr) X(listxattr) X(setxattr) X(tmpnam) X(ttyname) X(getloadavg)
 // clang-format on
 
 #define RK_SYSTEM_CALL_CONSTANT(name) RK_CALL_##name,

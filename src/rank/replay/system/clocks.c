@@ -91,6 +91,17 @@ RK_EXPORTED char *ctime(const time_t *time)
     return result;
 }
 
+// In a replay such a deadline is on the recorded host's clock, and may lie days ahead on this
+// one's.
+RK_EXPORTED int clock_nanosleep(clockid_t id, int flags, const struct timespec *until,
+                                struct timespec *left)
+{
+    bool is_replayed = rk_replay_enter() == RK_REPLAY_REPLAYING;
+    rk_replay_leave();
+    return is_replayed && flags & TIMER_ABSTIME ? 0
+                                                : RK_REAL(clock_nanosleep)(id, flags, until, left);
+}
+
 // A timer's signal comes at another instruction in each run. In a replay, where the user may pause
 // for minutes, it does not come at all.
 static bool may_set_timer(const char *name, bool starts_one, const void *caller)

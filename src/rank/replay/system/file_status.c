@@ -7,11 +7,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/select.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are its own.
 RK_LOGGED(int, stat, stat, (const char *path, struct stat *file), (path, file), path, 0, file,
@@ -86,6 +88,21 @@ RK_LOGGED(ssize_t, readlink, readlink, (const char *path, char *target, size_t s
 RK_LOGGED(ssize_t, readlinkat, readlink, (int folder, const char *path, char *target, size_t size),
           (folder, path, target, size), path, size, target, rk_count_filled(result, size))
 
+#define ATTRIBUTE(name, Type, text)                                                                \
+    RK_LOGGED(ssize_t, name##getxattr, getxattr,                                                   \
+              (Type file, const char *key, void *value, size_t size), (file, key, value, size),    \
+              text, size, value, rk_count_filled(result, size))                                    \
+    RK_LOGGED(ssize_t, name##listxattr, listxattr, (Type file, char *keys, size_t size),           \
+              (file, keys, size), text, size, keys, rk_count_filled(result, size))                 \
+    RK_LOGGED(int, name##setxattr, setxattr,                                                       \
+              (Type file, const char *key, const void *value, size_t size, int flags),             \
+              (file, key, value, size, flags), text, size, NULL, 0)
+
+ATTRIBUTE(, const char *, file)
+ATTRIBUTE(l, const char *, file)
+ATTRIBUTE(f, int, NULL)
+RK_LOGGED(mode_t, umask, umask, (mode_t mask), (mask), NULL, 0, NULL, 0)
+
 // @buffer has room for @capacity bytes, or is NULL to have the text allocated.
 static char *exchange_path(const RkCall *call, char *result, char *buffer, size_t capacity)
 {
@@ -123,6 +140,29 @@ RK_EXPORTED char *get_current_dir_name(void)
 {
     RK_CALL(call, getcwd, NULL, 0);
     return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(get_current_dir_name)(), NULL, 0);
+}
+
+RK_EXPORTED char *tmpnam(char buffer[L_tmpnam])
+{
+    static char own[L_tmpnam];
+    RK_CALL(call, tmpnam, NULL, 0);
+    return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(tmpnam)(buffer),
+                         buffer ? buffer : own, L_tmpnam);
+}
+
+RK_EXPORTED char *tempnam(const char *folder, const char *prefix)
+{
+    RK_CALL(call, tmpnam, prefix, 0);
+    return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(tempnam)(folder, prefix), NULL,
+                         0);
+}
+
+RK_EXPORTED char *mktemp(char *template)
+{
+    size_t size = strlen(template) + 1;
+    RK_CALL(call, tmpnam, NULL, size);
+    return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(mktemp)(template), template,
+                         size);
 }
 
 RK_EXPORTED char *__realpath_chk(const char *path, char *buffer, size_t capacity);
@@ -201,6 +241,14 @@ RK_EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
     }
     rk_call_log(&call, result, fds, size);
     return result;
+}
+
+RK_EXPORTED int __poll_chk(struct pollfd *fds, nfds_t count, int timeout_ms, size_t capacity);
+
+int __poll_chk(struct pollfd *fds, nfds_t count, int timeout_ms, size_t capacity)
+{
+    return count > capacity / sizeof *fds ? RK_REAL(__poll_chk)(fds, count, timeout_ms, capacity)
+                                          : poll(fds, count, timeout_ms);
 }
 
 RK_EXPORTED int select(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fts.h>
 #include <ftw.h>
 #include <glob.h>
 #include <sys/stat.h>
@@ -57,6 +58,28 @@ RK_EXPORTED struct dirent *readdir(DIR *folder)
 }
 
 RK_ALIAS(readdir64, readdir);
+
+// The C library's headers warn of any use of this name.
+RK_EXPORTED int read_folder_into(DIR *folder, struct dirent *entry,
+                                 struct dirent **result) __asm__("readdir_r");
+
+int read_folder_into(DIR *folder, struct dirent *entry, struct dirent **result)
+{
+    RK_CALL(call, readdir, NULL, 1);
+    int status =
+        call.is_replayed ? 0 : RK_REAL_AS(read_folder_into, "readdir_r")(folder, entry, result);
+    if (call.is_replayed) {
+        *result = call.size > 0 ? entry : NULL;
+    }
+    size_t size = call.is_replayed ? rk_count_filled((int64_t)call.size, sizeof *entry)
+                  : status == 0 && *result
+                      ? offsetof(struct dirent, d_name) + strlen(entry->d_name) + 1
+                      : 0;
+    rk_call_exchange(&call, status, entry, size);
+    return call.is_replayed ? (int)call.result : status;
+}
+
+RK_ALIAS(readdir64_r, readdir_r);
 
 static void *open_for_glob(const char *path)
 {
@@ -150,6 +173,13 @@ RK_EXPORTED int scandir(const char *path, struct dirent ***list, Filter filter, 
 
 RK_ALIAS(scandir64, scandir);
 
+RK_EXPORTED FTS *fts_open(char *const *paths, int options,
+                          int (*order)(const FTSENT **, const FTSENT **))
+{
+    rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
+    return RK_REAL(fts_open)(paths, options, order);
+}
+
 RK_EXPORTED int nftw(const char *path, __nftw_func_t visit, int max_open, int flags)
 {
     rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
@@ -162,6 +192,7 @@ RK_EXPORTED int ftw(const char *path, __ftw_func_t visit, int max_open)
     return RK_REAL(ftw)(path, visit, max_open);
 }
 
+RK_ALIAS(fts64_open, fts_open);
 RK_ALIAS(nftw64, nftw);
 RK_ALIAS(ftw64, ftw);
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -46,6 +46,8 @@ pid_t gettid(void)
 RK_LOGGED(pid_t, getppid, getppid, (void), (), NULL, 0, NULL, 0)
 RK_LOGGED(int, uname, uname, (struct utsname * names), (names), NULL, 0, names, sizeof *names)
 RK_LOGGED(int, sysinfo, sysinfo, (struct sysinfo * facts), (facts), NULL, 0, facts, sizeof *facts)
+RK_LOGGED(int, getloadavg, getloadavg, (double loads[], int count), (loads, count), NULL, count,
+          loads, rk_count_filled(result, count) * sizeof *loads)
 RK_LOGGED(int, sched_getcpu, sched_getcpu, (void), (), NULL, 0, NULL, 0)
 RK_LOGGED(int, sched_getaffinity, sched_getaffinity, (pid_t pid, size_t size, cpu_set_t *set),
           (pid, size, set), NULL, size, set, size)
@@ -82,6 +84,22 @@ RK_EXPORTED int gethostname(char *name, size_t size)
     RK_CALL(call, gethostname, NULL, size);
     return exchange_name(
         &call, call.is_replayed ? (int)call.result : RK_REAL(gethostname)(name, size), name, size);
+}
+
+RK_EXPORTED int getdomainname(char *name, size_t size)
+{
+    RK_CALL(call, getdomainname, NULL, size);
+    return exchange_name(&call,
+                         call.is_replayed ? (int)call.result : RK_REAL(getdomainname)(name, size),
+                         name, size);
+}
+
+RK_EXPORTED int ttyname_r(int fd, char *name, size_t size)
+{
+    RK_CALL(call, ttyname, NULL, size);
+    return exchange_name(&call,
+                         call.is_replayed ? (int)call.result : RK_REAL(ttyname_r)(fd, name, size),
+                         name, size);
 }
 
 RK_EXPORTED int __gethostname_chk(char *name, size_t size, size_t capacity);

@@ -1,4 +1,4 @@
-/* processes.c: children, threads, signals and sockets. A replay starts no child and signals no
+/* processes.c: children, threads and signals. A replay starts no child and signals no
  * other process; it gives the recorded results. */
 #include "rank/replay/kernel.h"
 #include "rank/replay/log_writer.h"
@@ -9,7 +9,6 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 static int log_child(const RkCall *call, int result, void *data, size_t size)
@@ -163,12 +162,6 @@ EXECUTE(execvp, (const char *path, char *const words[]), (path, words))
 EXECUTE_LIST(execl, execve, environ)
 EXECUTE_LIST(execlp, execvpe, environ)
 EXECUTE_LIST(execle, execve, va_arg(rest, char **))
-
-RK_EXPORTED int socket(int domain, int type, int protocol)
-{
-    rk_call_refuse(__func__, RK_LIMIT_NETWORK, RK_CALLER);
-    return RK_REAL(socket)(domain, type, protocol);
-}
 
 typedef struct {
     void *(*run)(void *);

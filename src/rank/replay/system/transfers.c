@@ -5,7 +5,7 @@
 #include "rank/replay/log_reader.h"
 #include "rank/replay/system/stand_ins.h"
 
-#include <errno.h>
+#include <aio.h>
 #include <sys/sendfile.h>
 
 static size_t add_sizes(const struct iovec *pieces, int count)
@@ -98,6 +98,14 @@ RK_EXPORTED ssize_t preadv(int fd, const struct iovec *pieces, int count, off_t 
     return rk_read_exchange(&call, fd, result, pieces, count);
 }
 
+RK_EXPORTED ssize_t preadv2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
+{
+    RK_CALL(call, pread, NULL, add_sizes(pieces, count));
+    ssize_t result =
+        call.is_replayed ? call.result : RK_REAL(preadv2)(fd, pieces, count, offset, flags);
+    return rk_read_exchange(&call, fd, result, pieces, count);
+}
+
 // The real forms of these end the program if the buffer is too small.
 RK_EXPORTED ssize_t __read_chk(int fd, void *buffer, size_t size, size_t capacity);
 RK_EXPORTED ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t capacity);
@@ -116,6 +124,10 @@ ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t capa
 
 RK_EXPORTED off_t lseek(int fd, off_t offset, int whence)
 {
+    // Runtimes seek on their output or not by what that is, and in a replay it is a terminal.
+    if (fd == STDOUT_FILENO || fd == STDERR_FILENO) {
+        return RK_REAL(lseek)(fd, offset, whence);
+    }
     RK_CALL(call, lseek, NULL, offset);
     return rk_seek_exchange(&call, fd,
                             call.is_replayed ? call.result : RK_REAL(lseek)(fd, offset, whence));
@@ -171,9 +183,18 @@ RK_EXPORTED ssize_t pwritev(int fd, const struct iovec *pieces, int count, off_t
 RK_ALIAS(pread64, pread);
 RK_ALIAS(__pread64_chk, __pread_chk);
 RK_ALIAS(preadv64, preadv);
+RK_ALIAS(preadv64v2, preadv2);
 RK_ALIAS(lseek64, lseek);
 RK_ALIAS(pwrite64, pwrite);
 RK_ALIAS(pwritev64, pwritev);
+
+RK_EXPORTED int aio_read(struct aiocb *request)
+{
+    rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
+    return RK_REAL(aio_read)(request);
+}
+
+RK_ALIAS(aio_read64, aio_read);
 
 // The data of these never enter the program, so a replay has only the result, and copies nothing.
 RK_LOGGED(ssize_t, sendfile, sendfile, (int to, int from, off_t *offset, size_t size),
