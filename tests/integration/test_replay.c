@@ -147,6 +147,19 @@ static void test_limits(void)
     assert_same_lines("replayed");
 }
 
+static void test_first_and_last_call(void)
+{
+    begin("gcc", "replay_ends.c");
+    g_autofree char *text = shell_output(
+        RECORD "-- ./app 0 limits; for kind in EARLY EXITS; do "
+               "gcc -g -D$kind \"$FIXTURES/replay_ends.c\" -o app && " REPLAY "logs; done");
+    assert_lacks(text, "SIGTRAP");
+    assert_matches(text, "(?s)Diverged from the record in access.*"
+                         "Diverged from the record in exit.*called socket here.*threads race");
+    assert_stops_at(text, "replay_ends.c", "early");
+    assert_stops_at(text, "replay_ends.c", "exit");
+}
+
 static void assert_refused(const char *command, int status, const char *regex)
 {
     g_autoptr(Output) output = shell("%s", command);
@@ -293,6 +306,7 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_data_func("/inputs/c", c, test_inputs);
         g_test_add_data_func("/inputs/c++", cxx, test_inputs);
+        g_test_add_func("/first-and-last-call", test_first_and_last_call);
         g_test_add_func("/python", test_python);
         g_test_add_func("/full-disk", test_full_disk);
         g_test_add_data_func("/originals-are-safe/ordinary-user", "", test_originals_are_safe);

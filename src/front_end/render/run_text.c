@@ -166,8 +166,13 @@ static void append_values(GString *text, const RkStop *stop)
 
 static void append_stop(GString *text, const RkStop *stop)
 {
-    append_introduction(text, stop);
-    rk_place_append(text, &stop->place);
+    if (stop->divergence && !stop->callee) {
+        append_reason(text, stop);
+        g_string_append_printf(text, " in %s", or_unknown(stop->divergence->call));
+    } else {
+        append_introduction(text, stop);
+        rk_place_append(text, &stop->place);
+    }
     rk_warp_place_append(text, stop->warp_place);
     rk_float_hit_append(text, stop->float_hit);
     rk_replay_stop_append(text, stop->divergence);

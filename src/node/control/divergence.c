@@ -20,8 +20,10 @@ static bool read_facts(RkInferior *inferior, RkDivergence *facts)
 
 #define COPY_TEXT(array) g_strndup((array), sizeof(array))
 
-void rk_divergence_examine(RkInferior *inferior, RkStop *stop)
+void rk_divergence_examine(RkInferior *inferior, int thread, RkStop *stop)
 {
+    // The debugger is asked in the selected thread, and before the first stop there is none.
+    inferior->thread = inferior->thread ? inferior->thread : thread;
     RkDivergence facts;
     if (!rk_text_matches(stop->signal, "SIGTRAP") || !read_facts(inferior, &facts) ||
         facts.kind == RK_DIVERGED_NOT || facts.kind > RK_DIVERGED_UNCOVERED) {
@@ -33,4 +35,12 @@ void rk_divergence_examine(RkInferior *inferior, RkStop *stop)
         facts.actual, facts.recorded, COPY_TEXT(facts.actual_text), COPY_TEXT(facts.recorded_text)};
     rk_schema_clear(&rk_stop_schema, stop);
     *stop = (RkStop){RK_STOP_DIVERGENCE, .divergence = g_memdup2(&divergence, sizeof divergence)};
+}
+
+void rk_divergence_name_callee(const RkInferior *inferior, RkStop *stop)
+{
+    if (stop->divergence) {
+        bool has_caller = !rk_text_matches(inferior->place.module, RK_REPLAY_LIBRARY);
+        stop->callee = has_caller ? stop->divergence->call : NULL;
+    }
 }

@@ -139,7 +139,7 @@ static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *e
         decision->stop =
             (RkStop){event->signal ? RK_STOP_SIGNAL : RK_STOP_OTHER, .signal = event->signal,
                      .detail = g_strdup(event->signal ? event->signal_meaning : event->reason)};
-        rk_divergence_examine(inferior, &decision->stop);
+        rk_divergence_examine(inferior, thread, &decision->stop);
     }
     return true;
 }
@@ -238,8 +238,8 @@ static void report_stops(const Round *round)
             const char *imported = stop->float_hit ? stop->float_hit->function : NULL;
             stop->callee = imported ? imported : callees->pdata[index];
         }
-        stop->callee = stop->divergence ? stop->divergence->call : stop->callee;
         stop->place = rk_place_from_frame(&inferior->place);
+        rk_divergence_name_callee(inferior, stop);
         if (rk_gpu_move_to_fault(inferior, &stop->place, &stop->warp_place)) {
             stop->callee = NULL;
         }

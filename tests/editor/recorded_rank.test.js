@@ -10,7 +10,7 @@ const source = fixture("replay_ends.c");
 test("a replay stops at a breakpoint, and at the end of its log", options, async (t) => {
   execFileSync("gcc", ["-g", source, "-o", "ends"]);
   const record = "record --ranks 1 --max-size 64K --dir logs -- mpirun.mpich -n 2 ./ends 10000";
-  execFileSync(process.env.RANKLE ?? "rankle", record.split(" "), { stdio: "ignore" });
+  execFileSync(process.env.RANKLE, record.split(" "), { stdio: "ignore" });
   const editor = await Editor.open(t);
   await editor.launchRequest({ replay: "logs", rank: 1 });
   await editor.breakAt(source, { line: lineOf(source, "at: clock") });
