@@ -50,8 +50,8 @@ typedef enum {
     RK_LIMIT_GPU = 5,           /* The name is the driver's library. */
     RK_LIMIT_CHILD = 6,         /* A child process, from the named function. */
     RK_LIMIT_NETWORK = 7,
-    RK_LIMIT_TIMER = 8, /* Signals from a timer. */
-    RK_LIMIT_EXEC = 9,  /* The rank has executed another program. */
+    RK_LIMIT_TIMER = 8,   /* Signals from a timer. */
+    RK_LIMIT_EXEC = 9,    /* The rank has executed another program. */
     RK_LIMIT_CYCLES = 10, /* The named library reads the processor's cycle counter. */
 
     /* The name is that of an MPI function. */
