@@ -45,16 +45,19 @@ function markChosen(file: string): Mark[] {
       frames.map((frame) => ({ ...frame, tint: "selected" })),
     ),
   ];
-  return chosen
-    .filter((place) => place.file === file)
-    .flatMap(({ app, ranks, line = 0, tint }) => {
-      const there = groupsOf(session.state).filter(
-        (group) => group.app === app && group.file === file && group.line === line,
-      );
-      if (tint === "selected" && there.length > 0) return [];
-      const hasBadge = there.some((group) => group.ranks === ranks);
-      return { line, tint, beside: !hasBadge && <Badge {...{ app, ranks, tint }} /> };
-    });
+  if (chosen.length === 0) return [];
+  const groups = groupsOf(session.state).filter((group) => group.file === file);
+  const stops = new Set(groups.map(({ app, line }) => `${app} ${line}`));
+  const badges = new Set(groups.map(({ app, line, ranks }) => `${app} ${line} ${ranks}`));
+  const counts = new Map<number, number>();
+  return chosen.flatMap(({ app, ranks, file: own, line = 0, tint }): Mark | Mark[] => {
+    if (own !== file || (tint === "selected" && stops.has(`${app} ${line}`))) return [];
+    const count = (counts.get(line) ?? 0) + 1;
+    counts.set(line, count);
+    if (count > MAX_BADGES) return count === MAX_BADGES + 1 ? { line, beside: "…" } : [];
+    const hasBadge = badges.has(`${app} ${line} ${ranks}`);
+    return { line, tint, beside: !hasBadge && <Badge {...{ app, ranks, tint }} /> };
+  });
 }
 
 function MarkedRanks(): JSX.Element | null {

@@ -52,7 +52,8 @@ function releaseKeyboard({ detail, target }: MouseEvent): void {
 }
 
 function Status(): JSX.Element {
-  const { queued, hint, busy, state } = session;
+  const { queued, hint, state, link } = session;
+  const busy = link === "up" && session.busy;
   const own = queued.length > 0 ? `Then ${queued.join(", ")}; Escape cancels` : hint;
   const text =
     own || (busy ? `${busy} …` : state.apps.map((app) => app.launch ?? "attached").join("  ·  "));

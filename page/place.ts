@@ -4,6 +4,7 @@ import { groupsOf } from "./groups";
 import type { RanksAtLine, SessionSummary } from "./messages";
 import { parseRanks } from "./rankSets";
 import { note, type Place, session, update } from "./session";
+import { loadFromTab, saveInTab } from "./tabStorage";
 
 function searchGroups(): Place | undefined {
   const { apps, focus } = session.state;
@@ -52,21 +53,10 @@ export function markedRanks(): typeof session.marked {
 // The stop that the view has followed last.
 let followed = "";
 
-// A browser may be set to refuse storage. A reload then starts at the ranks' place.
-function withStorage(use: (storage: Storage) => void): void {
-  try {
-    use(sessionStorage);
-  } catch (error) {
-    if (!(error instanceof DOMException)) throw error;
-  }
-}
-
 /** Takes up the place from before a reload. */
 export function restorePlace(): void {
-  withStorage((storage) => {
-    const saved = JSON.parse(storage.getItem(location.search) ?? "{}");
-    [session.place, session.marked, followed] = [saved.place, saved.marked, saved.followed ?? ""];
-  });
+  const saved = loadFromTab<typeof session & { followed: string }>("place");
+  [session.place, session.marked, followed] = [saved.place, saved.marked, saved.followed ?? ""];
 }
 
 /** Moves the source view at each stop, and whenever other ranks or another frame are chosen. */
@@ -80,9 +70,5 @@ export function useFollowing(): void {
     }
   }, [stop]);
   const { place, marked } = session;
-  useEffect(() => {
-    withStorage((storage) =>
-      storage.setItem(location.search, JSON.stringify({ place, marked, followed })),
-    );
-  }, [place, marked]);
+  useEffect(() => saveInTab("place", { place, marked, followed }), [place, marked]);
 }

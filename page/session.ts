@@ -9,6 +9,7 @@ import type {
   SessionSummary,
   Update,
 } from "./messages";
+import { loadFromTab, saveInTab } from "./tabStorage";
 import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
@@ -117,11 +118,12 @@ function sendNotes(): void {
     request("notes", { changes: sent }).catch(() => (unsent = { ...sent, ...unsent }));
 }
 
-/** Changes the page's settings, which the server keeps for the next page. */
+/** Changes the page's settings, which this tab keeps for a reload, and the server for a new tab. */
 export function note(changes: Partial<Notes>): void {
   Object.assign(unsent, changes);
   sendNotes();
   update({ notes: { ...session.notes, ...changes } });
+  saveInTab("notes", session.notes);
 }
 
 /** The endpoints that the prompt's log shows as commands. */
@@ -180,7 +182,9 @@ function apply(latest: Update): void {
   const isFirst = session.state.epoch < 0;
   update({
     state: latest.state ?? session.state,
-    notes: isFirst ? { ...defaultNotes, ...latest.state?.notes } : session.notes,
+    notes: isFirst
+      ? { ...defaultNotes, ...latest.state?.notes, ...loadFromTab<Notes>("notes") }
+      : session.notes,
     version: latest.version,
     busy: latest.busy,
     link: latest.over ? "over" : "up",

@@ -108,3 +108,20 @@ slowPageTest("a Rankle that has died is not said to go on", async (t) => {
   await visit(t, ["--port", user.url.port, "--", "./count"]);
   await user.sees(".notices", "The session is over.");
 });
+
+slowPageTest("a second tab leaves the first one's views alone", async (t) => {
+  const user = await visit(t, words);
+  await user.click("Output", "tab");
+  const other = await user.openTab();
+  await other.sees("[aria-selected=true]", "Output");
+  await other.click("Trace", "tab");
+  await other.click("Verdict", "tab");
+  await other.sees(".verdict h1");
+  await user.page.bringToFront();
+  await user.page.reload();
+  await user.sees("[aria-selected=true]", "Output");
+  await user.sees("[aria-selected=true]", "Source");
+  await user.click("Quit");
+  await other.sees(".notices", /The session is over|Rankle does not answer/);
+  await seesToolbarOff(other);
+});
