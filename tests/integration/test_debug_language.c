@@ -247,6 +247,28 @@ static void test_python(void)
     assert_reply(session, "[0] 1.5\n[1] 2.5", "output $");
 }
 
+static void test_fortran_and_cores(void)
+{
+    shell_ok("printf '%%s\\n' 'subroutine relax(k)' 'k = k + 0' 'end' 'program p' 'logical :: odd = "
+             ".true.' 'do i = 1, 9000' 'j = i' 'call relax(j)' 'end do' 'end' >f.f90 && gfortran -g "
+             "f.f90 -o f");
+    g_autoptr(Job) session = steer_start("-- ./f");
+    assert_typed(session, "\\[0\\] yes", "set $Limit = 3000 + $rank\nif odd .and. $rank == 0\necho yes\nend");
+    assert_reply(session, "[] break relax", "complete break relax");
+    assert_reply(session, "", "complete break MAIN_");
+    assert_steer(session, "Breakpoint 1", "break relax if k == $Limit");
+    assert_typed(session, "\\[0\\] 3000\n\\[0\\] 5000\n\\[0\\] 7000",
+                 "commands\nsilent\nprint k\nset $Limit = $Limit + 2000\nif k < 7000\nc\nend\nend\nc");
+    assert_steer(session, "runs in the rank", "info break");
+    assert_steer(session, "Saved", "gcore image");
+
+    g_autoptr(Job) core = steer_start("image");
+    assert_typed(core, "\\[0\\] 7000\n\\[0\\] 7001",
+                 "set $i = 0\nwhile $i < 2\nprint k + $i + $rank\nset $i = $i + 1\nend");
+    assert_reply(core, "[0] 1", "output $ - $1");
+    assert_typed(core, "!\\[0\\] .*core.*", "while 1\nnext\nend");
+}
+
 // The prompt is idle while the commands run, and takes what is typed meanwhile.
 static void test_terminal(void)
 {
@@ -285,6 +307,7 @@ int main(int argc, char **argv)
     g_test_add_func("/python", test_python);
     if (g_test_slow()) {
         g_test_add_func("/saved-session", test_saved_session);
+        g_test_add_func("/fortran-and-cores", test_fortran_and_cores);
         g_test_add_func("/terminal", test_terminal);
     }
     return suite_run();

@@ -22,7 +22,7 @@
     "tag|"                                                                                         \
     "dso_handle|do_global_\\w+|libc_csu_\\w+|static_initialization_\\w+.*))$|"                     \
     "^((construction )?vtable|VTT|typeinfo( name)?|guard variable|TLS \\w+ function) for |"        \
-    "^((non-)?virtual|covariant return) thunk to |^\\$_rankle_"
+    "^((non-)?virtual|covariant return) thunk to |^typedef |^\\$_rankle_"
 
 static void add_word(GPtrArray *words, const char *prefix, const char *word)
 {

@@ -16,14 +16,10 @@ static GHashTable *get_expressions(const RkInferior *inferior)
     return inferior->rank_process->user_state->python_values;
 }
 
-// Runs @command in C, whatever the program's language is.
 static char *ask(RkInferior *inferior, const char *command, const char *argument)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    g_autofree char *line = g_strdup_printf("%s %s", command, argument),
-                    *quoted = rk_mi_quote(line), *arguments = g_strconcat("console ", quoted, NULL);
-    const RkMiCall *call =
-        rk_inferior_send(inferior, batch, "-interpreter-exec --language c", arguments);
+    const RkMiCall *call = rk_inferior_console(inferior, batch, "%s %s", command, argument);
     rk_mi_batch_await(batch);
     return g_strchomp(g_strdup(call->error ? "" : call->console->str));
 }
@@ -152,8 +148,9 @@ static char *describe_name(const char *name, void *data)
         (rk_history_find(inferior, name) || rk_convenience_is_own(inferior, name))) {
         g_autofree char *token = g_strconcat("$", name, NULL),
                         *storage = rk_convenience_rewrite(inferior, token, NULL),
-                        *type = ask(inferior, "whatis", storage), *value = express(inferior, name);
-        g_string_append_printf(description->text, "%s %s %s\n", storage, type, value ? value : "");
+                        *type = ask(inferior, "whatis", storage), *value = ask(inferior, "output", storage);
+        const char *kept = g_hash_table_lookup(get_expressions(inferior), name);
+        g_string_append_printf(description->text, "%u %s %s %s\n", rk_history_find(inferior, name), type, value, kept ? kept : "");
     }
     return g_strdup("");
 }
