@@ -117,7 +117,9 @@ static void check_hits(Job *session)
 static void check_compiled_variables(Job *session)
 {
     assert_steer(session, "^\\[0\\] Halted", "halt");
-    assert_typed(session, "", "delete\nset $Limit = 1000 * $rank + 500000");
+    assert_typed(session, "\\[0-1\\] 2", "set $made = $bpnum\noutput $made");
+    assert_steer(session, "^!.*no breakpoint \\$unset", "delete $unset");
+    assert_typed(session, "", "delete $made\nset $Limit = 1000 * $rank + 500000");
     assert_reply(session, "[0-1] 2.5", "print 2.5");
     assert_steer(session, "Breakpoint 3", "break %s if i == $Limit || i == $ * 400000", AT("spin"));
     assert_steer(session, "^\\[0-1\\] Breakpoint 3", "continue");
@@ -250,7 +252,7 @@ static void test_python(void)
 static void test_fortran_and_cores(void)
 {
     shell_ok("printf '%%s\\n' 'subroutine relax(k)' 'k = k + 0' 'end' 'program p' 'logical :: odd = "
-             ".true.' 'do i = 1, 9000' 'j = i' 'call relax(j)' 'end do' 'end' >f.f90 && gfortran -g "
+             ".true.' 'do i = 1, 9000' 'j = i' 'call relax(j)' 'end do' 'print *, odd' 'end' >f.f90 && gfortran -g "
              "f.f90 -o f");
     g_autoptr(Job) session = steer_start("-- ./f");
     assert_typed(session, "\\[0\\] yes", "set $Limit = 3000 + $rank\nif odd .and. $rank == 0\necho yes\nend");

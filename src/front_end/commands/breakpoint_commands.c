@@ -11,6 +11,8 @@
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
+#include "front_end/commands/rank_variables.h"
+#include "front_end/session/sets.h"
 
 #include <string.h>
 
@@ -191,10 +193,25 @@ static bool run_rbreak(const RkInvocation *call, GError **error)
     return true;
 }
 
+// Returns the numbers that the variable @name has in the ranks in focus, with commas between them.
+static char *read_numbers(RkSession *session, const char *name)
+{
+    g_autoptr(RkSelection) focus = rk_session_focus(session);
+    g_autoptr(GPtrArray) variables = rk_rank_variables_list(session, focus);
+    GString *list = g_string_new(NULL);
+    RK_FOREACH (const RkRankVariable, variable, variables) {
+        if (g_str_equal(variable->name, name)) {
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", variable->value);
+        }
+    }
+    return g_string_free(list, false);
+}
+
 // Returns the breakpoints whose numbers @text lists, or all if it is empty.
-static GPtrArray *find_breakpoints(const RkSession *session, const char *text, GError **error)
+static GPtrArray *find_breakpoints(RkSession *session, const char *text, GError **error)
 {
     g_autofree char *list = g_str_equal(text, "$bpnum") ? g_strdup_printf("%u", session->bpnum)
+                            : *text == '$' ? read_numbers(session, text)
                                                         : g_strdelimit(g_strdup(text), " ", ',');
     g_autoptr(RkRankSet) numbers = rk_rank_set_parse(list, RK_MAX_RANKS, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new();

@@ -9,6 +9,7 @@
 #include "front_end/commands/replies.h"
 #include "front_end/session/transcript.h"
 #include "node/gdb/command_table.h"
+#include "node/gdb/command_blocks.h"
 
 #include <string.h>
 
@@ -85,6 +86,17 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
                    : rk_pass_to_gdb(&own, line, error);
 }
 
+// gdb's own $bpnum would have gdb's number for the breakpoint.
+static char *expand_bpnum(const RkSession *session, const char *line)
+{
+    if (!session->bpnum || !strstr(line, "$bpnum")) {
+        return g_strdup(line);
+    }
+    g_autoptr(GRegex) regex = g_regex_new(RK_SKIP_QUOTED "\\$bpnum\\b", 0, 0, NULL);
+    g_autofree char *number = g_strdup_printf("%u", session->bpnum);
+    return g_regex_replace_literal(regex, line, -1, 0, number, 0, NULL);
+}
+
 // Runs @line, which is neither empty nor a comment, on @ranks or with NULL on all.
 static bool interpret(RkSession *session, const RkSelection *ranks, const char *line, char **body,
                       bool is_batch, RkReply *reply, GError **error)
@@ -105,9 +117,10 @@ static bool interpret(RkSession *session, const RkSelection *ranks, const char *
                          .run_line = run_line,
                          .is_command = rk_is_debug_command,
                          .complete = rk_session_complete};
+    g_autofree char *expanded = expand_bpnum(session, line);
     return rk_comparison_state_is_in_block(session->comparing)
                ? rk_comparison_state_take_line(&call, error)
-               : run_line(&call, line, error);
+               : run_line(&call, expanded, error);
 }
 
 RkReply rk_session_run_block(RkSession *session, const RkSelection *ranks, const char *line,

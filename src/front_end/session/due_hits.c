@@ -55,9 +55,22 @@ static RkRankSet *find_due_ranks(const RkSession *session, const RkAnswer *chang
     return ranks;
 }
 
+static bool has_any_commands(const RkSession *session)
+{
+    RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
+        if (breakpoint->commands) {
+            return true;
+        }
+    }
+    return false;
+}
+
 RkSelection *rk_due_hits_list_ranks(const RkSession *session)
 {
     RkSelection *due = rk_selection_new();
+    if (!has_any_commands(session)) {
+        return due;
+    }
     RK_FOREACH (const RkAnswer, change, session->changes->items) {
         g_autoptr(RkRankSet) ranks = find_due_ranks(session, change);
         if (!rk_rank_set_is_empty(ranks)) {
@@ -89,13 +102,9 @@ RkSelection *rk_session_list_busy(const RkSession *session, const RkSelection *r
 
 RkSelection *rk_session_list_resumable(const RkSession *session, const RkSelection *ranks)
 {
-    bool has_commands = session->script->is_at_hit;
-    RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
-        has_commands |= breakpoint->commands != NULL;
-    }
     // A rank that runs may have a hit on its way here.
     g_autoptr(RkSelection) held =
-        has_commands ? rk_session_list_busy(session, ranks) : rk_selection_new();
+        has_any_commands(session) ? rk_session_list_busy(session, ranks) : rk_selection_new();
     if (session->script->is_at_hit) {
         rk_selection_add_all(held, session->script->halted);
     }
@@ -122,6 +131,9 @@ RkAnswers *rk_session_take_plain_changes(RkSession *session)
 {
     g_autoptr(RkAnswers) all = session->changes;
     session->changes = rk_answers_new();
+    if (!has_any_commands(session)) {
+        return g_steal_pointer(&all);
+    }
     RkAnswers *plain = rk_answers_new();
     RK_FOREACH (const RkAnswer, change, all->items) {
         g_autoptr(RkRankSet) ranks = find_due_ranks(session, change);

@@ -7,6 +7,7 @@
 #include "front_end/session/script_state.h"
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"
+#include "front_end/session/requests.h"
 
 bool rk_session_resume(RkSession *session, const RkSelection *ranks, const RkResume *resume,
                        bool is_batch, RkAnswers *answers, GError **error)
@@ -25,6 +26,11 @@ bool rk_session_resume(RkSession *session, const RkSelection *ranks, const RkRes
 
 void rk_session_halt(RkSession *session, const RkSelection *ranks, RkAnswers *answers)
 {
+    // A typed `halt` would have become a line of the block, so this is the page's.
+    if (rk_script_state_is_in_block(session->script)) {
+        g_ptr_array_set_size(session->script->typed, 0);
+        rk_session_say(answers, NULL, false, "The block that had no `end` yet is dropped.");
+    }
     rk_halt_ranks(session, ranks);
     rk_take_events(session, answers);
     g_autoptr(RkSelection) late = rk_selection_in_state(ranks, RK_IS_RUNNING);

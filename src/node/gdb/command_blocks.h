@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/** Begins a regular expression that is to match only outside quotes. */
+#define RK_SKIP_QUOTED "(?:\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\.|[^'\\\\])*')(*SKIP)(*FAIL)|"
+
 typedef enum {
     RK_LINE_COMMAND,
     RK_LINE_ELSE,

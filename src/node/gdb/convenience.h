@@ -17,9 +17,6 @@ char *rk_convenience_rewrite(RkInferior *inferior, const char *text, RkOutcome *
 /** The same for $1, $2 and so on alone, in the arguments of a command that Rankle does not know. */
 char *rk_history_rewrite(RkInferior *inferior, const char *text, RkOutcome *outcome);
 
-/** Begins a regular expression that is to match only outside quotes. */
-#define RK_SKIP_QUOTED "(?:\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\.|[^'\\\\])*')(*SKIP)(*FAIL)|"
-
 /** Returns @text with what @replace gives for each name, which it is given without its "$". */
 char *rk_convenience_replace(const char *text, char *(*replace)(const char *name, void *data),
                              void *data);

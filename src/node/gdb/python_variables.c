@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "node/gdb/convenience.h"
+#include "node/gdb/command_blocks.h"
 
 #include <string.h>
 
