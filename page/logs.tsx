@@ -3,8 +3,8 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "./messages";
 import { parseRanks } from "./rankSets";
-import { act, attempt, request, session, update } from "./session";
-import { haltAndCancel } from "./steps";
+import { act, attempt, halt, request, session, update } from "./session";
+import { cancelQueued } from "./steps";
 import { Empty, Field, Line, useSize } from "./widgets";
 
 const PAGE = 100;
@@ -117,7 +117,9 @@ export function Prompt(): JSX.Element {
     } else if (event.key === "Tab" && input.value) {
       void complete(input);
     } else if (event.key === "c" && event.ctrlKey && input.selectionStart === input.selectionEnd) {
-      haltAndCancel();
+      // Also if nothing runs, since that drops a block that is being typed.
+      cancelQueued();
+      halt();
     } else if (event.key === "Escape") {
       input.blur();
     } else {

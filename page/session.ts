@@ -161,7 +161,7 @@ export async function act<P extends Action>(path: P, parameters: Endpoints[P][0]
 
 /** Runs a command. It is only for a field in which the user types that command's own syntax. */
 export function run(line: string): Promise<string> {
-  return act("run", { line });
+  return act("run", { line, is_apart: true });
 }
 
 /** Interrupts the command that runs, or else halts the ranks in focus. */

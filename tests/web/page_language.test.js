@@ -18,6 +18,11 @@ slowPageTest("blocks at the prompt, and commands at a breakpoint", async (t) => 
 
   await type("while 1");
   await user.sees("[role=log]", /while 1\s*Type its lines/);
+  await user.click("Breakpoints", "tab");
+  await user.type("Break at FUNCTION or FILE:LINE", "nowhere");
+  await user.click("Prompt", "tab");
+  await user.sees("[role=log]", "Breakpoint 1");
+  await user.clickOn('[aria-label="Command"]');
   await user.press("Control+c");
   await user.sees("[role=log]", "is dropped");
 

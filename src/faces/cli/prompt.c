@@ -89,7 +89,7 @@ static void take_interruption(Prompt *prompt)
     el_wdeletestr(prompt->editor, (int)(line->lastchar - line->buffer));
     (void)fputs("^C\n", stdout);
     prompt->is_shown = false;
-    g_ptr_array_set_size(session->script->typed, 0);
+    rk_script_state_drop_block(session->script);
     rk_halt_ranks(session, all);
 }
 

@@ -4,6 +4,7 @@
 #include "faces/web/session_summary.h"
 #include "front_end/commands/completion.h"
 #include "front_end/session/interrupts.h"
+#include "front_end/session/script_state.h"
 
 // A request for updates is answered after this time even if there are none.
 #define LONG_POLL_US (20 * G_TIME_SPAN_SECOND)
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     char *line;
     char *ranks; // NULL for the focus.
+    bool is_apart; // It is not from the prompt, and so no line of a block that is being typed there.
 } RkLineRequest;
 
 typedef struct {
@@ -48,7 +50,7 @@ static const RkSchema notes_request_schema =
     RK_SCHEMA(NotesRequest, RK_FIELD(RkNotesRequest, changes, JSON, true, .typescript = "object"));
 static const RkSchema line_request_schema =
     RK_SCHEMA(LineRequest, RK_FIELD(RkLineRequest, line, STRING, true),
-              RK_FIELD(RkLineRequest, ranks, STRING));
+              RK_FIELD(RkLineRequest, ranks, STRING), RK_FIELD(RkLineRequest, is_apart, BOOL));
 static const RkSchema completions_schema =
     RK_SCHEMA(Completions, RK_FIELD(RkCompletions, words, STRINGS, true));
 
@@ -97,7 +99,11 @@ static bool serve_run(RkWebState *state, const void *request, void *response, GE
         return false;
     }
     int64_t command_number = state->log.last_number + 1;
+    GPtrArray *typed = command->is_apart ? rk_script_state_take_block(state->session->script) : NULL;
     rk_web_prompt_run(state, command->ranks ? ranks : NULL, command->line, false);
+    if (typed) {
+        rk_script_state_restore_block(state->session->script, typed);
+    }
     *(RkCommandResult *)response = rk_web_prompt_result(state, command_number);
     return true;
 }

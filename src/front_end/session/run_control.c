@@ -28,7 +28,7 @@ void rk_session_halt(RkSession *session, const RkSelection *ranks, RkAnswers *an
 {
     // A typed `halt` would have become a line of the block, so this is the page's.
     if (rk_script_state_is_in_block(session->script)) {
-        g_ptr_array_set_size(session->script->typed, 0);
+        rk_script_state_drop_block(session->script);
         rk_session_say(answers, NULL, false, "The block that had no `end` yet is dropped.");
     }
     rk_halt_ranks(session, ranks);

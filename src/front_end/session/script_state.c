@@ -62,3 +62,21 @@ bool rk_script_state_is_in_block(const RkScriptState *script)
 {
     return script->typed->len > 0;
 }
+
+GPtrArray *rk_script_state_take_block(RkScriptState *script)
+{
+    GPtrArray *typed = script->typed;
+    script->typed = g_ptr_array_new_with_free_func(g_free);
+    return typed;
+}
+
+void rk_script_state_restore_block(RkScriptState *script, GPtrArray *typed)
+{
+    g_ptr_array_unref(script->typed);
+    script->typed = typed;
+}
+
+void rk_script_state_drop_block(RkScriptState *script)
+{
+    g_ptr_array_set_size(script->typed, 0);
+}

@@ -42,3 +42,10 @@ void rk_user_command_define(RkScriptState *script, const char *name, char **body
 
 /** Tests whether the user is typing a block. */
 bool rk_script_state_is_in_block(const RkScriptState *script);
+
+/** Takes the lines of that block away for the time of another command, and gives them back. */
+GPtrArray *rk_script_state_take_block(RkScriptState *script);
+void rk_script_state_restore_block(RkScriptState *script, GPtrArray *typed);
+
+/** Forgets that block. */
+void rk_script_state_drop_block(RkScriptState *script);
