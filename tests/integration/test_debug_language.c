@@ -251,16 +251,20 @@ static void test_python(void)
 
 static void test_fortran_and_cores(void)
 {
-    shell_ok("printf '%%s\\n' 'subroutine relax(k)' 'k = k + 0' 'end' 'program p' 'logical :: odd = "
-             ".true.' 'do i = 1, 9000' 'j = i' 'call relax(j)' 'end do' 'print *, odd' 'end' >f.f90 && gfortran -g "
-             "f.f90 -o f");
+    shell_ok(
+        "printf '%%s\\n' 'subroutine relax(k)' 'k = k + 0' 'end' 'program p' 'logical :: odd = "
+        ".true.' 'do i = 1, 9000' 'j = i' 'call relax(j)' 'end do' 'print *, odd' 'end' >f.f90 && "
+        "gfortran -g "
+        "f.f90 -o f");
     g_autoptr(Job) session = steer_start("-- ./f");
-    assert_typed(session, "\\[0\\] yes", "set $Limit = 3000 + $rank\nif odd .and. $rank == 0\necho yes\nend");
+    assert_typed(session, "\\[0\\] yes",
+                 "set $Limit = 3000 + $rank\nif odd .and. $rank == 0\necho yes\nend");
     assert_reply(session, "[] break relax", "complete break relax");
     assert_reply(session, "", "complete break MAIN_");
     assert_steer(session, "Breakpoint 1", "break relax if k == $Limit");
-    assert_typed(session, "\\[0\\] 3000\n\\[0\\] 5000\n\\[0\\] 7000",
-                 "commands\nsilent\nprint k\nset $Limit = $Limit + 2000\nif k < 7000\nc\nend\nend\nc");
+    assert_typed(
+        session, "\\[0\\] 3000\n\\[0\\] 5000\n\\[0\\] 7000",
+        "commands\nsilent\nprint k\nset $Limit = $Limit + 2000\nif k < 7000\nc\nend\nend\nc");
     assert_steer(session, "runs in the rank", "info break");
     assert_steer(session, "Saved", "gcore image");
 

@@ -30,7 +30,8 @@ typedef struct {
 typedef struct {
     char *line;
     char *ranks; // NULL for the focus.
-    bool is_apart; // It is not from the prompt, and so no line of a block that is being typed there.
+    bool
+        is_apart; // It is not from the prompt, and so no line of a block that is being typed there.
 } RkLineRequest;
 
 typedef struct {
@@ -99,7 +100,8 @@ static bool serve_run(RkWebState *state, const void *request, void *response, GE
         return false;
     }
     int64_t command_number = state->log.last_number + 1;
-    GPtrArray *typed = command->is_apart ? rk_script_state_take_block(state->session->script) : NULL;
+    GPtrArray *typed =
+        command->is_apart ? rk_script_state_take_block(state->session->script) : NULL;
     rk_web_prompt_run(state, command->ranks ? ranks : NULL, command->line, false);
     if (typed) {
         rk_script_state_restore_block(state->session->script, typed);

@@ -7,12 +7,12 @@
 #include "front_end/commands/block_lines.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/language_commands.h"
+#include "front_end/commands/rank_variables.h"
 #include "front_end/commands/saved_session.h"
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/requests.h"
-#include "node/gdb/command_table.h"
-#include "front_end/commands/rank_variables.h"
 #include "front_end/session/sets.h"
+#include "node/gdb/command_table.h"
 
 #include <string.h>
 
@@ -211,7 +211,7 @@ static char *read_numbers(RkSession *session, const char *name)
 static GPtrArray *find_breakpoints(RkSession *session, const char *text, GError **error)
 {
     g_autofree char *list = g_str_equal(text, "$bpnum") ? g_strdup_printf("%u", session->bpnum)
-                            : *text == '$' ? read_numbers(session, text)
+                            : *text == '$'              ? read_numbers(session, text)
                                                         : g_strdelimit(g_strdup(text), " ", ',');
     g_autoptr(RkRankSet) numbers = rk_rank_set_parse(list, RK_MAX_RANKS, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new();

@@ -8,8 +8,8 @@
 #include "front_end/commands/language_commands.h"
 #include "front_end/commands/replies.h"
 #include "front_end/session/transcript.h"
-#include "node/gdb/command_table.h"
 #include "node/gdb/command_blocks.h"
+#include "node/gdb/command_table.h"
 
 #include <string.h>
 

@@ -3,11 +3,11 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "front_end/session/due_hits.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/script_state.h"
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"
-#include "front_end/session/requests.h"
 
 bool rk_session_resume(RkSession *session, const RkSelection *ranks, const RkResume *resume,
                        bool is_batch, RkAnswers *answers, GError **error)

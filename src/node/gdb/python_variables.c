@@ -1,8 +1,8 @@
 #include "node/gdb/python_variables.h"
 
 #include "common/base/text.h"
-#include "node/gdb/convenience.h"
 #include "node/gdb/command_blocks.h"
+#include "node/gdb/convenience.h"
 
 #include <string.h>
 
@@ -149,9 +149,11 @@ static char *describe_name(const char *name, void *data)
         (rk_history_find(inferior, name) || rk_convenience_is_own(inferior, name))) {
         g_autofree char *token = g_strconcat("$", name, NULL),
                         *storage = rk_convenience_rewrite(inferior, token, NULL),
-                        *type = ask(inferior, "whatis", storage), *value = ask(inferior, "output", storage);
+                        *type = ask(inferior, "whatis", storage),
+                        *value = ask(inferior, "output", storage);
         const char *kept = g_hash_table_lookup(get_expressions(inferior), name);
-        g_string_append_printf(description->text, "%u %s %s %s\n", rk_history_find(inferior, name), type, value, kept ? kept : "");
+        g_string_append_printf(description->text, "%u %s %s %s\n", rk_history_find(inferior, name),
+                               type, value, kept ? kept : "");
     }
     return g_strdup("");
 }
