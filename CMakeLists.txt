@@ -49,9 +49,10 @@ include(src/node/recovery/recovery.cmake)
 include(src/node/patcher/patcher.cmake)
 include(page/page.cmake)
 file(GLOB sources CONFIGURE_DEPENDS src/common/*/*.c src/node/*/*.c src/front_end/*/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/node/(recovery|patcher)/")
+list(FILTER sources EXCLUDE REGEX "/src/node/(recovery|patcher|reverse)/")
 file(GLOB variable_sources CONFIGURE_DEPENDS
   src/node/recovery/${recovery_variant}*.c src/node/patcher/${patcher_variant}*.c
+  src/node/reverse/${patcher_variant}*.c
   src/faces/dap/*.c src/faces/web/${web_variant}*.c)
 add_library(rankle_core STATIC ${sources} ${variable_sources})
 target_link_libraries(rankle_core PUBLIC rankle_options

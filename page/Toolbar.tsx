@@ -41,8 +41,20 @@ const RUN_CONTROLS = [
   },
 ];
 
+// Each has the icon of its twin, mirrored, and the same key with Shift.
+const REVERSE_CONTROLS = RUN_CONTROLS.filter(({ name }) => name !== "Halt").map((twin) => ({
+  ...twin,
+  name: `Reverse ${twin.name.toLowerCase()}`,
+  key: twin.key.toUpperCase(),
+  press: resumer(`reverse-${twin.name.toLowerCase()}` as ResumeVerb),
+}));
+
+const listReverseControls = () =>
+  session.state.apps.some((app) => app.is_replay) ? REVERSE_CONTROLS : [];
+
 export const shortcuts: Shortcuts = {
-  find: (letter) => RUN_CONTROLS.find(({ key }) => key === letter)?.press,
+  find: (letter) =>
+    [...RUN_CONTROLS, ...listReverseControls()].find(({ key }) => key === letter)?.press,
   escape: cancelQueued,
 };
 
@@ -87,6 +99,20 @@ export function Toolbar(): JSX.Element {
             <path d={icon} />
           </svg>
           {name}
+        </button>
+      ))}
+      {listReverseControls().map(({ name, key, can, press, icon }) => (
+        <button
+          class={name.replace("continue", "Continue")}
+          disabled={!can()}
+          aria-label={name}
+          title={`${name} (Shift+${key})`}
+          onClick={() => press(false)}
+        >
+          <svg viewBox="0 0 16 16">
+            <path d={icon} />
+          </svg>
+          {key === "C" && "Reverse"}
         </button>
       ))}
       <label>

@@ -9,7 +9,7 @@ ORDER = """
     common/base common/rank_interface common/model common/protocol common/net
     node/target node/symbols node/runtimes node/doctor node/recovery node/arrays
     node/python_memory
-    node/conditions node/patcher node/launchers node/checkers
+    node/conditions node/patcher node/reverse node/launchers node/checkers
     node/stacks node/watch node/backend node/gdb node/control node/agent node/transport
     front_end/verdict front_end/compare front_end/matching
     front_end/render front_end/storage front_end/dumps front_end/replay

@@ -9,9 +9,9 @@ from structure.wording import blank_comments, take_arguments
 WAIT = re.compile(r"(?<![\w.>])((?:p|g_|zmq_)?poll|epoll_wait|select|g_main_\w+|g_usleep)\(")
 
 # The loop itself; the wait between a fork and its exec; and code that runs in a rank or in gdb, or
-# while ranks are paused.
+# while ranks are paused; and the stub of a replay, which has no loop.
 EXEMPT = ("src/common/base/task.c", "src/common/base/streams.c", "src/rank/", "src/node/recovery/",
-          "src/node/target/")
+          "src/node/target/", "src/node/reverse/")
 
 
 def check(root: Path) -> Iterator[str]:

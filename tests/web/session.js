@@ -7,7 +7,8 @@ const readline = require("node:readline");
 const playwright = require("playwright-core");
 
 async function serve(t, words, env = {}) {
-  const rankle = spawn(process.env.RANKLE, ["debug", "--web", ...words], {
+  const [command, ...rest] = words[0] === "replay" ? words : ["debug", ...words];
+  const rankle = spawn(process.env.RANKLE, [command, "--web", ...rest], {
     stdio: ["ignore", "pipe", "inherit"],
     env: { ...process.env, ...env },
   });

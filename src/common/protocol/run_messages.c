@@ -2,13 +2,16 @@
 
 #include "common/base/text.h"
 
-const RkEnum rk_resume_verb_enum = RK_ENUM(ResumeVerb, "continue", "jump", "signal", "next", "step",
-                                           "nexti", "stepi", "finish", "until", "advance");
+const RkEnum rk_resume_verb_enum =
+    RK_ENUM(ResumeVerb, "continue", "jump", "signal", "next", "step", "nexti", "stepi", "finish",
+            "until", "advance", "reverse-continue", "reverse-next", "reverse-step", "reverse-nexti",
+            "reverse-stepi", "reverse-finish");
 
 bool rk_resume_verb_takes_count(RkResumeVerb verb)
 {
     return verb == RK_RESUME_NEXT || verb == RK_RESUME_STEP || verb == RK_RESUME_NEXTI ||
-           verb == RK_RESUME_STEPI;
+           verb == RK_RESUME_STEPI ||
+           (verb >= RK_RESUME_REVERSE_NEXT && verb <= RK_RESUME_REVERSE_STEPI);
 }
 
 void rk_resume_set_argument(RkResume *resume, const char *argument)
@@ -56,8 +59,8 @@ const RkSchema rk_raised_schema =
 
 static const RkEnum stop_reasons =
     RK_ENUM(StopReason, "step", "breakpoint", "catchpoint", "watchpoint", "watchpoint_scope",
-            "signal", "halt", "start", "before_start", "attach", "abort", "failure", "uncaught",
-            "fatal_signal", "gpu_fault", "evaluated", "divergence", "other");
+            "signal", "no_history", "halt", "start", "before_start", "attach", "abort", "failure",
+            "uncaught", "fatal_signal", "gpu_fault", "evaluated", "divergence", "other");
 
 const RkSchema rk_stop_schema =
     RK_SCHEMA(Stop, RK_FIELD(RkStop, reason, ENUM, .enumeration = &stop_reasons),
@@ -70,6 +73,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, returned, STRING),
               RK_FIELD(RkStop, returned_content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),
+              RK_FIELD(RkStop, history_limit, ENUM, .enumeration = &rk_history_limit_enum),
               RK_FIELD(RkStop, float_hit, POINTER, .schema = &rk_float_hit_schema),
               RK_FIELD(RkStop, divergence, POINTER, .schema = &rk_replay_stop_schema),
               RK_FIELD(RkStop, exceptions, LIST, .schema = &rk_raised_schema),
@@ -104,7 +108,7 @@ const RkSchema rk_returned_value_schema =
 
 static const RkEnum refusal_kinds =
     RK_ENUM(RunRefusalKind, "core_file", "no_such_call", "no_python_hook", "not_for_python",
-            "post_mortem", "not_released");
+            "post_mortem", "not_released", "no_replay", "no_stub", "threads");
 
 const RkSchema rk_run_refusal_schema =
     RK_SCHEMA(RunRefusal, RK_FIELD(RkRunRefusal, kind, ENUM, .enumeration = &refusal_kinds),
@@ -113,7 +117,7 @@ const RkSchema rk_run_refusal_schema =
 
 static const RkEnum notice_kinds = RK_ENUM(
     RunNoticeKind, "no_gpu_debugger", "gpu_runtime_loaded", "gpu_unavailable", "gpu_debugger_old",
-    "gpu_driver_unfit", "no_disassembler", "trace_replaced", "out_of_scope", "own_trace");
+    "gpu_driver_unfit", "no_disassembler", "trace_replaced", "out_of_scope", "own_trace", "undone");
 
 const RkSchema rk_run_notice_schema =
     RK_SCHEMA(RunNotice, RK_FIELD(RkRunNotice, kind, ENUM, .enumeration = &notice_kinds),

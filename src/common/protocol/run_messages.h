@@ -6,6 +6,7 @@
 #include "common/model/replay_stop.h"
 #include "common/model/schema.h"
 #include "common/protocol/content_messages.h"
+#include "common/protocol/history_limit.h"
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/python_obstacle.h"
 
@@ -16,7 +17,7 @@ typedef enum {
     RK_RESUME_CONTINUE,
     RK_RESUME_JUMP,
     RK_RESUME_SIGNAL,
-    /* The rest are steps, which end by themselves. */
+    /* These are steps, which end by themselves. */
     RK_RESUME_NEXT,
     RK_RESUME_STEP,
     RK_RESUME_NEXTI,
@@ -24,11 +25,23 @@ typedef enum {
     RK_RESUME_FINISH,
     RK_RESUME_UNTIL,
     RK_RESUME_ADVANCE,
+    /* These go backwards, which only a replay can. */
+    RK_RESUME_REVERSE_CONTINUE,
+    RK_RESUME_REVERSE_NEXT,
+    RK_RESUME_REVERSE_STEP,
+    RK_RESUME_REVERSE_NEXTI,
+    RK_RESUME_REVERSE_STEPI,
+    RK_RESUME_REVERSE_FINISH,
 } RkResumeVerb;
+
+static inline bool rk_resume_verb_is_reverse(RkResumeVerb verb)
+{
+    return verb >= RK_RESUME_REVERSE_CONTINUE;
+}
 
 static inline bool rk_resume_verb_is_step(RkResumeVerb verb)
 {
-    return verb >= RK_RESUME_NEXT;
+    return verb >= RK_RESUME_NEXT && !rk_resume_verb_is_reverse(verb);
 }
 
 /** Tests whether @verb can be given a count. */
@@ -82,6 +95,7 @@ typedef enum {
     RK_STOP_WATCHPOINT,       /* As a breakpoint, and old_value and value. */
     RK_STOP_WATCHPOINT_SCOPE, /* breakpoint: its variable has gone, and so it is deleted. */
     RK_STOP_SIGNAL,           /* signal, and its meaning in detail. */
+    RK_STOP_NO_HISTORY,       /* history_limit: a replay can go no further back. */
     RK_STOP_HALT,             /* The user has asked for it. */
     RK_STOP_START,            /* A launched rank has reached the start of its program. */
     RK_STOP_BEFORE_START,     /* It cannot be run to there, since main has no symbol. */
@@ -132,6 +146,7 @@ typedef struct {
     char *returned;                   /* The value of the function that `finish` has left. */
     RkContent *returned_content;      /* Of that, if it is cut short. */
     RkStepRemark remark;
+    RkHistoryLimit history_limit;
     RkFloatHit *float_hit;
     RkReplayStop *divergence;
     GPtrArray *exceptions; /* RkRaised: the one at hand, then those that have led to it. */
@@ -202,6 +217,9 @@ typedef enum {
     RK_RUN_REFUSAL_NOT_FOR_PYTHON, /* The verb does not work in a Python frame. */
     RK_RUN_REFUSAL_POST_MORTEM,    /* An exception has ended the frames. */
     RK_RUN_REFUSAL_NOT_RELEASED,   /* detail: the debugger's error. */
+    RK_RUN_REFUSAL_NO_REPLAY,      /* This and the rest are why it cannot go backwards. */
+    RK_RUN_REFUSAL_NO_STUB,
+    RK_RUN_REFUSAL_THREADS,
 } RkRunRefusalKind;
 
 typedef struct {
@@ -220,6 +238,7 @@ typedef enum {
     RK_RUN_NOTICE_TRACE_REPLACED,     /* The Python code at name has called sys.settrace(). */
     RK_RUN_NOTICE_OUT_OF_SCOPE, /* The condition in name, at one of its breakpoint's places. */
     RK_RUN_NOTICE_OWN_TRACE,    /* The program had a trace function before Rankle attached. */
+    RK_RUN_NOTICE_UNDONE,       /* What the user had changed in a replay. */
 } RkRunNoticeKind;
 
 /** Something that limits how a rank can be debugged. It goes to the log. */

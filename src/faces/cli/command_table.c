@@ -18,4 +18,5 @@ const RkCommand *const rk_commands[] = {&rk_command_stacks,
                                         &rk_command_plan_gpu_patches,
 
                                         &rk_command_forward_output,
+                                        &rk_command_serve_replay,
                                         NULL};

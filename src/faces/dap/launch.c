@@ -48,6 +48,11 @@ static void report_start(RkAdapter *adapter, const RkAnswers *answers, GError **
     g_autofree char *text = rk_dap_format(adapter, answers, false);
     rk_wire_print(&adapter->wire, "console", text);
     adapter->is_started = true;
+    // The editor then hides its buttons for going back.
+    if (!((const RkApp *)adapter->session->apps->pdata[0])->plan.replay_files) {
+        rk_wire_emit(&adapter->wire, "capabilities",
+                     json_pack("{s:{s:b}}", "capabilities", "supportsStepBack", false));
+    }
     rk_dap_update_breakpoints(adapter);
     rk_dap_update_threads(adapter, NULL, NULL);
     begin_if_ready(adapter, error);

@@ -76,6 +76,16 @@ json_t *rk_dap_step_in(RkAdapter *adapter, const json_t *arguments, GError **err
     return resume_thread(adapter, arguments, &(RkResume){RK_RESUME_STEP, .target = target}, error);
 }
 
+json_t *rk_dap_step_back(RkAdapter *adapter, const json_t *arguments, GError **error)
+{
+    return resume_thread(adapter, arguments, &(RkResume){RK_RESUME_REVERSE_NEXT}, error);
+}
+
+json_t *rk_dap_reverse_continue(RkAdapter *adapter, const json_t *arguments, GError **error)
+{
+    return resume_thread(adapter, arguments, &(RkResume){RK_RESUME_REVERSE_CONTINUE}, error);
+}
+
 json_t *rk_dap_pause(RkAdapter *adapter, const json_t *arguments G_GNUC_UNUSED,
                      GError **error G_GNUC_UNUSED)
 {

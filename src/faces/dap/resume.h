@@ -5,4 +5,4 @@
 #include "faces/dap/adapter.h"
 
 RkDapHandler rk_dap_continue, rk_dap_next, rk_dap_step_in, rk_dap_step_out, rk_dap_pause,
-    rk_dap_list_step_targets;
+    rk_dap_step_back, rk_dap_reverse_continue, rk_dap_list_step_targets;

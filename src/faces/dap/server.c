@@ -51,6 +51,7 @@ static json_t *initialize(RkAdapter *adapter, const json_t *arguments, GError **
                                                "supportsSetVariable",
                                                "supportsStepInTargetsRequest",
                                                "supportsCompletionsRequest",
+                                               "supportsStepBack",
                                                "supportsSingleThreadExecutionRequests"};
     json_t *body =
         json_pack("{s:o}", "exceptionBreakpointFilters", rk_dap_list_exception_filters());
@@ -86,6 +87,8 @@ static const RequestType request_types[] = {
     {"next", rk_dap_next},
     {"stepIn", rk_dap_step_in},
     {"stepOut", rk_dap_step_out},
+    {"stepBack", rk_dap_step_back},
+    {"reverseContinue", rk_dap_reverse_continue},
     {"stepInTargets", rk_dap_list_step_targets, .yields_to_pause = true},
     {"pause", rk_dap_pause},
     {"scopes", rk_dap_list_scopes},

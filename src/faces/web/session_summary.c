@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     uint32_t size;
     char *launch; // NULL if it was attached to.
-    bool takes_input;
+    bool takes_input, is_replay;
     uint32_t run; // Counts its launches, from 1.
     json_t *states;
     json_t *frames; // Those that the user has selected since the ranks stopped.
@@ -22,11 +22,12 @@ struct RkSessionSummary {
     char *deadlock; // The summary of a proven one.
 };
 
-static const RkSchema app_schema = RK_SCHEMA(
-    AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true), RK_FIELD(RkAppSummary, size, U32, true),
-    RK_FIELD(RkAppSummary, launch, STRING), RK_FIELD(RkAppSummary, takes_input, BOOL),
-    RK_FIELD(RkAppSummary, run, U32), RK_ANSWERS_FIELD(RkAppSummary, states),
-    RK_FIELD(RkAppSummary, frames, JSON, .typescript = "Answer[]"));
+static const RkSchema app_schema =
+    RK_SCHEMA(AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true),
+              RK_FIELD(RkAppSummary, size, U32, true), RK_FIELD(RkAppSummary, launch, STRING),
+              RK_FIELD(RkAppSummary, takes_input, BOOL), RK_FIELD(RkAppSummary, is_replay, BOOL),
+              RK_FIELD(RkAppSummary, run, U32), RK_ANSWERS_FIELD(RkAppSummary, states),
+              RK_FIELD(RkAppSummary, frames, JSON, .typescript = "Answer[]"));
 
 const RkSchema rk_session_summary_schema = RK_SCHEMA(
     SessionSummary, RK_FIELD(RkSessionSummary, epoch, I64, true),
@@ -56,6 +57,7 @@ static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
                           app->size,
                           rk_web_printable(line),
                           app->io.input >= 0,
+                          app->plan.replay_files != NULL,
                           app->n_runs,
                           rk_web_answers_to_json(app->stops),
                           rk_web_answers_to_json(frames)};

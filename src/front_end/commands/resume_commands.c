@@ -33,7 +33,11 @@ static bool run_resume(const RkInvocation *call, GError **error)
         takes_all ? rk_selection_new_whole(session->apps) : rk_selection_copy(call->ranks);
     RkResume resume = parse_resume(call);
     bool ok =
-        rk_session_resume(session, ranks, &resume, call->is_batch, call->reply->answers, error);
+        resume.target && rk_resume_verb_is_reverse(resume.verb)
+            ? rk_fail(error, RK_ERROR_USAGE, "%s takes %s", call->name,
+                      rk_resume_verb_takes_count(resume.verb) ? "only a count" : "no argument")
+            : rk_session_resume(session, ranks, &resume, call->is_batch, call->reply->answers,
+                                error);
     g_free(resume.target);
     return ok;
 }
@@ -71,6 +75,19 @@ const RkDebugCommand rk_run_control_commands[] = {
     {"nexti", "ni", "[COUNT]", "Run one instruction, over calls", run_resume,
      RK_NEEDS_APP | RK_REPEATS},
     {"stepi", "si", "[COUNT]", "Run one instruction", run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"reverse-continue", "rc", "",
+     "In a replay, run backwards to a breakpoint, or to the last change of a watched value",
+     run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"reverse-next", "rn", "[COUNT]", "Run backwards to the line before, over calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"reverse-step", "rs", "[COUNT]", "The same, into your code that the line has called",
+     run_resume, RK_NEEDS_APP | RK_REPEATS},
+    {"reverse-finish", "", "", "Run backwards to the call of the selected frame", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"reverse-nexti", "rni", "[COUNT]", "Run one instruction backwards, over calls", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
+    {"reverse-stepi", "rsi", "[COUNT]", "Run one instruction backwards", run_resume,
+     RK_NEEDS_APP | RK_REPEATS},
     {"jump", "j", "LOCATION", "Resume at LOCATION", run_resume, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
     {"signal", "", "SIGNAL", "Resume with SIGNAL; with 0, without the one that stopped it",
      run_resume, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},

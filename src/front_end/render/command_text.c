@@ -33,7 +33,7 @@ const char *rk_refusal_reason_describe(RkRefusalReason reason)
         [RK_REFUSED_USE_TBREAK_OR_IGNORE] = (UNKNOWN_BREAKPOINT "`tbreak` or `ignore`"),
         [RK_REFUSED_NEEDS_STUB] = "it needs a remote stub; `trace` logs values and goes on",
         [RK_REFUSED_RUNS_BACKWARDS] =
-            "gdb cannot go back in a rank that talks to others; `run` starts again",
+            "Only a replay goes back, by `reverse-continue` and its like; see `rankle record`",
         [RK_REFUSED_DISPLAYS] = "Rankle keeps the displays; use `undisplay`",
         [RK_REFUSED_FOLLOWS_FORKS] =
             "Rankle follows a rank's children by itself while that has breakpoints; use `break`",

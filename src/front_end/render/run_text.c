@@ -44,6 +44,11 @@ static void append_reason(GString *text, const RkStop *stop)
     case RK_STOP_SIGNAL:
         g_string_append_printf(text, "%s (%s)", or_unknown(stop->signal), or_unknown(stop->detail));
         break;
+    case RK_STOP_NO_HISTORY:
+        g_string_append(text, stop->history_limit == RK_HISTORY_START    ? "Back at the start"
+                              : stop->history_limit == RK_HISTORY_ASTRAY ? "Stopped"
+                                                                         : "No further back");
+        break;
     case RK_STOP_HALT:
         g_string_append(text, "Halted");
         break;
@@ -102,6 +107,27 @@ static void append_introduction(GString *text, const RkStop *stop)
     } else if (has_reason) {
         g_string_append(text, ", ");
     }
+}
+
+static void append_history_limit(GString *text, const RkStop *stop)
+{
+    static const char *const reasons[] = {
+        [RK_HISTORY_START] = "",
+        [RK_HISTORY_CHANGE] = "\nYou changed the rank here, so what came before no longer leads to "
+                              "this. Start the replay again to go further back.",
+        [RK_HISTORY_SIGNAL] = "\nA signal came from outside here, which cannot be repeated.",
+        [RK_HISTORY_SYSTEM_CALL] =
+            "\nThe rank made a system call here that cannot be repeated, such "
+            "as one that maps shared memory.",
+        [RK_HISTORY_NO_FORK] = "\nThe system has refused the fork for a checkpoint. Free some "
+                               "memory, or raise `ulimit -u`.",
+        [RK_HISTORY_THREADS] = "\nThe rank has started a thread, which a checkpoint would lose.",
+        [RK_HISTORY_ASTRAY] =
+            "\nRun again from a checkpoint, the rank has not done the same, so its "
+            "past is unknown. It may read the processor's clock or random "
+            "numbers, as by rdtsc or rdrand.",
+    };
+    g_string_append(text, stop->reason == RK_STOP_NO_HISTORY ? reasons[stop->history_limit] : "");
 }
 
 static void append_remark(GString *text, const RkStepRemark *remark)
@@ -179,6 +205,7 @@ static void append_stop(GString *text, const RkStop *stop)
     rk_stop_exceptions_append(text, stop);
     append_values(text, stop);
     append_remark(text, &stop->remark);
+    append_history_limit(text, stop);
     rk_gpu_advice_append(text, stop->gpu_advice);
 }
 
@@ -279,6 +306,19 @@ static void describe_refusal(const void *body, GString *text)
             "It cannot step, since the exception has ended these frames. `continue` "
             "lets the exception take its course, and `catch exception` stops where one is raised.");
         break;
+    case RK_RUN_REFUSAL_NO_REPLAY:
+        g_string_append(text,
+                        "Only a replay can run backwards. Record the rank with `rankle record "
+                        "--ranks R -- LAUNCH...`, then open that with `rankle replay DIR`.");
+        break;
+    case RK_RUN_REFUSAL_NO_STUB:
+        g_string_append(text, "Running backwards needs x86-64, and a Rankle built with Zydis 4.");
+        break;
+    case RK_RUN_REFUSAL_THREADS:
+        g_string_append(text, "It cannot run backwards, since it has started a thread, which a "
+                              "checkpoint would lose. Record it with one thread, as by "
+                              "OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.");
+        break;
     case RK_RUN_REFUSAL_NOT_RELEASED:
         g_string_append_printf(text, "Not released: %s", or_unknown(refusal->detail));
         break;
@@ -334,6 +374,11 @@ static void describe_notice(const void *body, GString *text)
                                "A name in `%s` is out of scope at some of its breakpoint's places. "
                                "The rank does not stop at those.",
                                notice->name);
+        break;
+    case RK_RUN_NOTICE_UNDONE:
+        g_string_append(text,
+                        "What you had changed is undone, since the past runs as it did. A "
+                        "change lasts only at the furthest point that the replay has reached.");
         break;
     case RK_RUN_NOTICE_OWN_TRACE:
         g_string_append_printf(text, "It does not stop at Python lines, since %s.",

@@ -40,6 +40,8 @@ typedef struct {
     bool preloads_recovery;
     /* The processes that a rank forks can be attached to as well. */
     bool follows_workers;
+    /* It reaches its process through the stub of node/reverse, and so can run that backwards. */
+    bool has_stub;
 } RkBackendTraits;
 
 typedef struct {

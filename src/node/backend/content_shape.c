@@ -44,7 +44,7 @@ static void take_number(RkShape *shape, const RkContentItem *item)
 static RkShape *shape_of_item(const RkInferior *inferior, const RkContentItem *item)
 {
     RkShape *shape = rk_shape_new();
-    shape->pid = inferior->instance->has_cores ? 0 : inferior->pid;
+    shape->pid = inferior->instance->has_cores ? 0 : inferior->shown_pid;
     if (item->array) {
         take_array(shape, item->array);
     } else if (item->kind == RK_ITEM_OPAQUE) {

@@ -22,6 +22,7 @@ RkInferior *rk_inferior_new(RkPool *pool, uint32_t rank, pid_t pid)
                              pid,
                              .pool = pool,
                              .start_ticks = stat.start_ticks,
+                             .shown_pid = pid,
                              .was_stopped = stat.state == 'T',
                              .threads = g_array_new(false, true, sizeof(RkInferiorThread)),
                              .libraries = g_array_new(false, true, sizeof(RkLibrary)),

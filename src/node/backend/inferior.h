@@ -63,6 +63,8 @@ struct RkInferior {
     bool has_just_ended;   /* By itself, and control/ has yet to act on that. */
     GArray *threads;       /* RkInferiorThread, oldest first. */
     GArray *libraries;     /* RkLibrary */
+    pid_t shown_pid;       /* Whose memory it sees: in the past of a replay, that of a fork. */
+    RkHistoryLimit history_limit;
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;

@@ -58,6 +58,11 @@ struct RkRunOps {
     /** Brings the list of libraries up to date. That of a running process may lag behind. */
     void (*update_libraries)(RkInferior *inferior);
 
+    /** Gives one of the orders in node/reverse/stub.h to a replay's stub. Does not wait. */
+    void (*order_stub)(RkInferior *inferior, const char *order);
+    /** Returns the address of the call that returns to @address, or 0. */
+    uint64_t (*find_call)(RkInferior *inferior, uint64_t address);
+
     /** Returns the target @text with the rank's own variables, such as $rank, filled in. */
     char *(*expand_target)(RkInferior *inferior, const char *text);
     /** Tests whether the user has told @inferior to go on at @signal, which has stopped @thread. */

@@ -20,6 +20,7 @@ typedef enum {
     /* A function that the user called has returned, after a stop inside it. It has no frame. */
     RK_EVENT_CALL_RETURNED,
     RK_EVENT_FLOAT_TRAP, /* A SIGFPE that control/ has found to be a catchpoint's. */
+    RK_EVENT_NO_HISTORY, /* A replay can go no further back. */
     RK_EVENT_OTHER,
 } RkStopEventKind;
 

@@ -5,6 +5,7 @@
 #include "node/control/line_calls.h"
 #include "node/control/post_mortem.h"
 #include "node/control/python_entry.h"
+#include "node/control/reversing.h"
 #include "node/control/stepping.h"
 
 // Returns whether @request cannot be served in @inferior, and then sets @refusal.
@@ -14,6 +15,10 @@ static bool find_refusal(RkInferior *inferior, const RkResume *request, RkRunRef
     if (inferior->instance->has_cores) {
         *refusal = (RkRunRefusal){RK_RUN_REFUSAL_CORE_FILE};
         return true;
+    }
+    if (rk_resume_verb_is_reverse(verb)) {
+        *refusal = (RkRunRefusal){0};
+        return rk_reversing_find_refusal(inferior, refusal);
     }
     char *name = verb == RK_RESUME_STEP && !request->is_plain ? request->target : NULL;
     if (name && (*name < '1' || *name > '9') && !rk_call_may_be_meant(inferior, name)) {
@@ -55,7 +60,9 @@ static void add_order(RkInferior *inferior, const RkResume *request, GArray *ord
     if (find_refusal(inferior, &own, &refusal)) {
         rk_inferior_refuse(inferior, answers, &rk_run_refusal_schema, &refusal);
     } else {
-        RkResumeOrder order = rk_stepping_begin(inferior, &own);
+        RkResumeOrder order = rk_resume_verb_is_reverse(own.verb)
+                                  ? rk_reversing_begin(inferior, &own)
+                                  : rk_stepping_begin(inferior, &own);
         g_array_append_val(orders, order);
     }
     g_free(own.target);
@@ -78,6 +85,7 @@ static void try_resume(const GPtrArray *inferiors, const RkResume *request, GPtr
         g_autofree char *error = order->error;
         if (error) {
             rk_stepping_end(inferior);
+            rk_reversing_end(inferior);
         }
         if (again && order->lacks_symbols) {
             g_ptr_array_add(again, inferior);

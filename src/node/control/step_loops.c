@@ -75,7 +75,9 @@ void rk_step_loops_check(RkInferior *inferior)
     }
     bool is_first = !loop->tid;
     if (is_first) {
-        loop->tid = inferior->backend->inspect->find_tid(inferior, inferior->thread);
+        loop->tid = inferior->shown_pid != inferior->pid
+                        ? inferior->shown_pid
+                        : inferior->backend->inspect->find_tid(inferior, inferior->thread);
     }
     int64_t switches = rk_proc_status_number(loop->tid, "voluntary_ctxt_switches");
     loop->first_switches = is_first ? switches : loop->first_switches;

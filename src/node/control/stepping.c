@@ -215,6 +215,11 @@ bool rk_stepping_has_step(const RkInferior *inferior)
            rk_step_machine_has_step(&stepping_of(inferior)->machine);
 }
 
+bool rk_stepping_is_halting(const RkInferior *inferior)
+{
+    return stepping_of(inferior)->machine.state == RK_STEP_STATE_HALTING;
+}
+
 bool rk_stepping_holds_others(const RkInferior *inferior)
 {
     return rk_stepping_has_step(inferior) && stepping_of(inferior)->machine.holds_others;

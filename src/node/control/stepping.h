@@ -23,7 +23,10 @@ void rk_stepping_halt(RkInferior *inferior, RkStopReason reason, bool keeps_thre
 /** Tests whether the selected thread is making a step. */
 bool rk_stepping_has_step(const RkInferior *inferior);
 
-/** Tests whether that step is so young that the other threads have not been resumed. */
+/** Tests whether @inferior has been interrupted, so that its next stop is to be reported. */
+bool rk_stepping_is_halting(const RkInferior *inferior);
+
+/** Tests whether the step is so young that the other threads have not been resumed. */
 bool rk_stepping_holds_others(const RkInferior *inferior);
 
 /** Notices that a running @inferior was resumed by other means than rk_stepping_begin(). */

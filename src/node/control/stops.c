@@ -16,6 +16,7 @@
 #include "node/control/python_link.h"
 #include "node/control/python_stops.h"
 #include "node/control/release.h"
+#include "node/control/reversing.h"
 #include "node/control/step_guard.h"
 #include "node/control/step_loops.h"
 #include "node/control/step_search.h"
@@ -46,6 +47,10 @@ static void stop_process(Round *round, RkInferior *inferior, RkStopDecision *dec
                          const RkNativeFrame *frame)
 {
     rk_stepping_end(inferior);
+    rk_reversing_end(inferior);
+    if (decision->stop.reason == RK_STOP_START) {
+        rk_reversing_take_start(inferior);
+    }
     // The stop is reported at the end of the round, once its frame has been chosen.
     rk_inferior_set_state_unreported(inferior, RK_STOPPED);
     inferior->thread = decision->thread;
@@ -108,11 +113,31 @@ static bool judge_hit(Round *round, RkInferior *inferior, int thread, RkStopEven
     return outcome != RK_HIT_TESTING;
 }
 
+// The debugger of a replay tests conditions itself, so no hit has to wait.
+static void judge_backwards(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
+                            RkStopDecision *decision)
+{
+    RkStop *stop = &decision->stop;
+    if (event->kind == RK_EVENT_NO_HISTORY) {
+        *stop = (RkStop){RK_STOP_NO_HISTORY, .history_limit = inferior->history_limit};
+    }
+    if (event->kind == RK_EVENT_NO_HISTORY ||
+        (rk_stop_event_is_hit(event) &&
+         rk_hits_decide(round->hits, inferior, thread, event, stop) == RK_HIT_STOPS) ||
+        rk_reversing_take_stop(inferior, event, stop)) {
+        stop_at_event(inferior, thread, event, decision);
+    }
+}
+
 // Decides what any stop event means. Like judge_hit(), returns false if that must wait for the next
 // round.
 static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
                   RkStopDecision *decision)
 {
+    if (event->kind == RK_EVENT_NO_HISTORY || rk_reversing_is_under_way(inferior)) {
+        judge_backwards(round, inferior, thread, event, decision);
+        return true;
+    }
     if (event->kind == RK_EVENT_LIBRARIES || event->kind == RK_EVENT_EXEC) {
         rk_diagnose_after_load(inferior, event->kind == RK_EVENT_EXEC);
         rk_python_entry_take_load(inferior);

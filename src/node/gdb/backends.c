@@ -30,6 +30,16 @@ const RkBackend rk_backend_gdb = {
     GDB_OPS,
 };
 
+// A stub that is busy for long is not broken, and its files are ours.
+static const char *const replay_settings[] = {"set auto-solib-add off", "set remotetimeout 600",
+                                              "set sysroot /", NULL};
+
+// gdb tests the conditions, so that a false one does not break a step back off.
+const RkBackend rk_backend_replay = {
+    {"gdb", replay_settings, 1, .is_all_stop = true, .tests_conditions = true, .has_stub = true},
+    GDB_OPS,
+};
+
 // A vendor's gdb gets no recovery library, since it shares the rank with the GPU's driver, whose
 // use of signals we do not know.
 static RkBackend make_vendor_backend(const RkVendor *vendor)

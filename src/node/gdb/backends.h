@@ -5,6 +5,9 @@
 
 extern const RkBackend rk_backend_gdb;
 
+/** Plain gdb, with the stub that runs a replay in both directions. */
+extern const RkBackend rk_backend_replay;
+
 /** Returns the back end that drives the program @debugger. */
 const RkBackend *rk_backend_of_debugger(const char *debugger);
 

@@ -88,7 +88,7 @@ bool rk_inferior_read(RkInferior *inferior, const char *space, uint64_t address,
 {
     bool is_direct = !inferior->instance->has_cores && !rk_gpu_has_focus(inferior);
     return space ? read_space(inferior, space, address, bytes, size)
-                 : (is_direct && rk_memory_read_once(inferior->pid, address, bytes, size)) ||
+                 : (is_direct && rk_memory_read_once(inferior->shown_pid, address, bytes, size)) ||
                        (inferior->instance->has_cores && size > RK_PAGE_BYTES &&
                         read_through_file(inferior, address, bytes, size)) ||
                        rk_inferior_read_through_gdb(inferior, address, bytes, size);

@@ -6,6 +6,7 @@
 #include "node/gdb/kernel_breakpoints.h"
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stop_records.h"
+#include "node/gdb/stub_link.h"
 #include "node/gdb/unwind_files.h"
 #include "node/gdb/vendor.h"
 #include "node/target/maps.h"
@@ -113,6 +114,9 @@ static void take_stop(RkInstance *instance, json_t *values)
     rk_gdb_state(instance)->hit_watchpoint = 0;
     if (thread) {
         rk_thread_set_event(thread, rk_stop_event_from_mi(values, &instance->backend->traits));
+        if (rk_gdb_state(instance)->is_at_history_limit) {
+            thread->event->kind = RK_EVENT_NO_HISTORY;
+        }
         // gdb leaves a watchpoint out of the record if an older breakpoint was hit with it.
         if (thread->event->kind == RK_EVENT_BREAKPOINT && !thread->event->watchpoint) {
             thread->event->watchpoint = hit_watchpoint;
@@ -234,6 +238,9 @@ void rk_gdb_instance_take_event(RkGdb *gdb G_GNUC_UNUSED, const RkMiRecord *even
     const GPtrArray *inferiors = ((RkInstance *)data)->inferiors;
     if (event->kind == '&' && json_is_string(event->values) && inferiors->len > 0) {
         rk_gpu_take_warning(inferiors->pdata[0], json_string_value(event->values));
+    }
+    if (event->kind == '@' && inferiors->len > 0) {
+        rk_stub_link_take_output(inferiors->pdata[0], json_string_value(event->values));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++) {
         if (g_str_equal(event->name, handlers[i].name)) {

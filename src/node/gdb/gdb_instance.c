@@ -6,6 +6,7 @@
 #include "node/gdb/events.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/loader_stops.h"
+#include "node/gdb/stub_link.h"
 #include "node/gdb/vendor.h"
 #include "node/runtimes/cuda_dump.h"
 
@@ -48,7 +49,7 @@ static const char *const settings[] = {
 // gdb is left alone, since it makes calls of its own to attach and detach.
 static void forbid_harmful_calls(const RkInstance *instance)
 {
-    if (!instance->backend->traits.calls_functions &&
+    if (!instance->backend->traits.calls_functions && !instance->backend->traits.has_stub &&
         rk_gdb_version(rk_gdb_state(instance)->gdb) < 14 && rk_machine_has_amx()) {
         rk_gdb_forbid_calls(rk_gdb_state(instance)->gdb,
                             "On a processor with AMX, a function call by this gdb would "
@@ -172,6 +173,10 @@ static void begin_attaching(RkInferior *inferior)
     RkInstance *instance = inferior->instance;
     rk_libraries_begin_attaching(instance);
     rk_gdb_inferior(inferior)->attach = rk_mi_batch_new();
+    if (instance->backend->traits.has_stub) {
+        rk_stub_link_connect(inferior, rk_gdb_inferior(inferior)->attach);
+        return;
+    }
     rk_gdb_send(rk_gdb_state(instance)->gdb, rk_gdb_inferior(inferior)->attach, inferior,
                 "-target-attach --thread-group i%d %d", inferior->number, inferior->pid);
     // cuda-gdb does not answer an attach that succeeds. This command's answer stands for that one.

@@ -7,7 +7,9 @@
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/orphans.h"
 #include "node/gdb/vendor.h"
+#include "node/reverse/stub.h"
 #include "node/runtimes/cuda_dump.h"
+#include "node/runtimes/replayed.h"
 #include "node/target/obstacle.h"
 
 #include <signal.h>
@@ -68,7 +70,9 @@ static RkInstance *find_instance(const RkInferior *inferior, const char *program
 {
     RkPool *pool = inferior->pool;
     const char *debugger = choose_debugger(inferior, core);
-    const RkBackend *backend = rk_backend_of_debugger(debugger);
+    const RkBackend *backend = !core && rk_stub_is_built() && rk_process_is_replay(inferior->pid)
+                                   ? &rk_backend_replay
+                                   : rk_backend_of_debugger(debugger);
     RK_FOREACH (RkInstance, instance, pool->instances) {
         if (instance->program == program && instance->has_cores == (core != NULL) &&
             instance->backend == backend &&

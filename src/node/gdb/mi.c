@@ -79,7 +79,7 @@ bool rk_mi_parse(const char *line, RkMiRecord *record)
     *record = (RkMiRecord){g_ascii_strtoull(line, NULL, 10)};
     line += strspn(line, G_CSET_DIGITS);
     record->kind = *line++;
-    if (record->kind == '~' || record->kind == '&') {
+    if (record->kind && strchr("~&@", record->kind)) {
         record->values = take(&line, '"') ? take_string(&line) : NULL;
     } else if (record->kind && strchr("^*=", record->kind)) {
         size_t length = strspn(line, NAME_CHARACTERS);

@@ -134,10 +134,16 @@ static void send_interrupt(RkInferior *inferior, RkMiBatch *batch)
 {
     RkGdb *gdb = rk_gdb_of(inferior);
     int signal = inferior->backend->traits.interrupt_signal;
-    if (signal) {
-        rk_inferior_kill(inferior, rk_inferior_has_running_thread(inferior) ? signal : 0);
+    // A stub keeps an interruption for its next run.
+    bool runs = rk_inferior_has_running_thread(inferior);
+    if (signal || (inferior->backend->traits.has_stub && !runs)) {
+        rk_inferior_kill(inferior, runs ? signal : 0);
         // A dummy command, so that @batch has a reply to wait for.
         rk_gdb_send(gdb, batch, inferior, "-gdb-show non-stop");
+        return;
+    }
+    if (inferior->backend->traits.has_stub) {
+        rk_gdb_send(gdb, batch, inferior, "-exec-interrupt");
         return;
     }
     // gdb forgets the interruption of a group if a thread first stops for a reason that gdb hides,

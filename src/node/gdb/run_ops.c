@@ -13,6 +13,7 @@
 #include "node/gdb/resume.h"
 #include "node/gdb/signal_handling.h"
 #include "node/gdb/stack_listing.h"
+#include "node/gdb/stub_link.h"
 #include "node/gdb/trap_port.h"
 #include "node/recovery/repair.h"
 
@@ -235,6 +236,8 @@ const RkRunOps rk_gdb_run_ops = {
     .await_events = rk_gdb_await_events,
     .update_libraries = update_libraries,
     .find_silent_stops = find_silent_stops,
+    .order_stub = rk_stub_link_order,
+    .find_call = rk_stub_link_find_call,
     .expand_target = expand_target,
     .passes_over_signal = rk_signal_handling_passes_over,
     .record_returned = record_returned,

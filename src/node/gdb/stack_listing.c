@@ -45,6 +45,11 @@ const char *rk_gdb_name_function(const char *signature, const char *file)
     if (function && strstr(function, RK_REGION_MARK)) {
         return name_region(function, rk_path_is_fortran(file));
     }
+    // A replay's MPI functions have this version.
+    if (function && g_str_has_suffix(function, "@RANKLE")) {
+        g_autofree char *own = g_strndup(function, strcspn(function, "@"));
+        return rk_text_intern(own);
+    }
     // cuda-gdb calls a kernel's own copy of a device function "put(int) [clone scatter(int*)]".
     const char *clone = function ? strstr(function, " [clone ") : NULL;
     if (clone && clone[strlen(" [clone ")] != '.') {

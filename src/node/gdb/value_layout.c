@@ -360,7 +360,8 @@ static RkShape *new_shape(const RkInferior *inferior, const char *name)
     RkShape *shape = rk_shape_new();
     shape->name = g_strdup(name);
     shape->is_fortran = rk_path_is_fortran(inferior->place.file);
-    shape->pid = inferior->instance->has_cores || rk_gpu_has_focus(inferior) ? 0 : inferior->pid;
+    shape->pid =
+        inferior->instance->has_cores || rk_gpu_has_focus(inferior) ? 0 : inferior->shown_pid;
     return shape;
 }
 

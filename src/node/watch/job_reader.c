@@ -1,4 +1,5 @@
 #include "node/watch/job_reader.h"
+#include "node/runtimes/replayed.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
@@ -23,13 +24,20 @@ static GPtrArray *list_ranks(const RkJobReader *job_reader, const RkWatchedJob *
     return ranks;
 }
 
+// A replay's checkpoints are forks that its own tracer holds.
+static bool is_checkpoint(const RkProcess *parent, const RkProcess *child)
+{
+    return child->stat.first_stack == parent->stat.first_stack &&
+           rk_process_is_replay(parent->pid) && rk_proc_status_number(child->pid, "TracerPid") > 0;
+}
+
 static void add_children(const RkProcessTable *process_table, RkMember *member,
                          const RkProcess *parent)
 {
     RK_FOREACH (RkProcess, child, parent->children) {
         // What a program launches is a job of its own.
         if (!rk_process_table_find(process_table, child->pid) && !rk_process_is_launcher(child) &&
-            child->stat.state != 'Z') {
+            child->stat.state != 'Z' && !is_checkpoint(parent, child)) {
             g_array_append_val(member->children, child->pid);
             add_children(process_table, member, child);
         }

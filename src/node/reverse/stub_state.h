@@ -1,0 +1,40 @@
+/* stub_state.h: what the stub's handlers of packets share. */
+#pragma once
+
+#include "node/reverse/changes.h"
+#include "node/reverse/packets.h"
+#include "node/reverse/registers.h"
+#include "node/reverse/threads.h"
+
+typedef struct {
+    RkPackets packets;
+    RkRegisterSet registers;
+    RkHistory *history;
+    RkChanges *changes;
+    RkTraps traps;
+
+    /* RkStubThread. gdb knows the first by the rank's id, whichever fork it is shown. */
+    GArray *threads;
+    bool has_threads;
+    pid_t selected;
+
+    bool has_undone; /* Changes of the user's, since the last stop. */
+    bool is_over;
+} RkStub;
+
+/** Answers the packets that begin with @prefix. It gets the rest of the packet. */
+typedef struct {
+    const char *prefix;
+    void (*serve)(RkStub *stub, const char *arguments, GString *reply);
+} RkPacketHandler;
+
+/** Each ends with a NULL prefix. */
+extern const RkPacketHandler rk_query_packets[], rk_resume_packets[];
+
+/** Reads a thread's id, such as "p1f.1f", at *@cursor. Returns 0 or -1 for any or all. */
+static inline pid_t rk_packet_take_thread(const char **cursor)
+{
+    *cursor += **cursor == 'p';
+    pid_t first = (pid_t)rk_packet_take_number(cursor);
+    return (*cursor)[-1] == '.' ? (pid_t)rk_packet_take_number(cursor) : first;
+}
