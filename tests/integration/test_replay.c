@@ -189,6 +189,17 @@ static void test_choice_of_ranks(void)
     assert_refused(RECORD "--max-size 5x -- ./app 1", 125, "'5x' is not a size");
 }
 
+static void test_script(void)
+{
+    begin("gcc", "replay_ends.c");
+    g_autofree char *logs = shell_output(
+        "printf '#!/bin/sh\\nmkdir -p made; exec prlimit --core=0 ./app 1' >rank; chmod +x rank; " RECORD
+        "-- sh -c 'date; mpirun.mpich -n 2 ./rank; ls' >&2; ls logs | grep rank");
+    g_assert_cmpstr(logs, ==, "rank-0.log\n");
+    g_autofree char *text = shell_output(REPLAY "logs");
+    assert_matches(text, "(?s)Replaying rank 0 of [^ ]*/app,.*Exited with status 0");
+}
+
 static void test_other_ranks_are_left_alone(void)
 {
     begin("gcc", "replay_ends.c");
@@ -298,6 +309,7 @@ int main(int argc, char **argv)
     g_test_add_func("/killed", test_killed);
     g_test_add_func("/limits", test_limits);
     g_test_add_func("/choice-of-ranks", test_choice_of_ranks);
+    g_test_add_func("/script", test_script);
     g_test_add_func("/other-ranks-are-left-alone", test_other_ranks_are_left_alone);
     g_test_add_data_func("/originals-are-safe/same-user", NULL, test_originals_are_safe);
     g_test_add_func("/saved-sample", test_saved_sample);

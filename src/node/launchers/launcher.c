@@ -35,7 +35,7 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
 static const char shells[] = "sh bash dash zsh ksh csh tcsh fish busybox";
 
 static const char wrappers_and_filters[] =
-    "env time timeout nice nohup stdbuf setsid numactl "
+    "env time timeout nice nohup stdbuf setsid numactl prlimit chrt ionice setarch "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
     "shifter salloc sbatch make sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk "
     "grep tee cat tail head tr cut sort uniq ts gzip logger rankle";

@@ -178,6 +178,13 @@ static RkWatched *admit(RkProcessTable *table, RkProcess *process, RkProcess *ro
     return watched;
 }
 
+bool rk_process_table_is_users_program(RkProcessTable *table, pid_t pid)
+{
+    g_autoptr(RkProcessTree) tree = rk_process_tree_read_lineage(pid);
+    RkProcess *process = rk_process_tree_find(tree, pid);
+    return process && rk_rank_choice_is_users_program(make_choice(table, tree), process);
+}
+
 RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission admission)
 {
     RkWatched *known = rk_process_table_find(table, pid);

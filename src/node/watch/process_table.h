@@ -71,6 +71,9 @@ typedef enum {
 /** Starts to follow @pid as a rank. Returns it, or NULL if it is none. The table owns it. */
 RkWatched *rk_process_table_admit(RkProcessTable *table, pid_t pid, RkAdmission admission);
 
+/** Tests whether @pid is more than a tool that a script runs, such as `mkdir`. */
+bool rk_process_table_is_users_program(RkProcessTable *table, pid_t pid);
+
 /** Ranks that a watched Python program has started; see launchers/family.h. */
 typedef struct {
     RkWatched *starter;
