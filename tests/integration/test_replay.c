@@ -82,6 +82,25 @@ static void test_rebuilt_and_moved(void)
     assert_stops_at(diverged, "replay_inputs.c", "other");
 }
 
+static void test_added_units(void)
+{
+    begin("gfortran", "replay_inputs.F90");
+    record_inputs();
+    shell_ok("gfortran -g -DPRINTS \"$FIXTURES/replay_inputs.F90\" -o app && " REPLAY
+             "logs >replayed && "
+             "cd \"$(echo tmp/rankle-replay-*/1)$PWD\" && grep -q added notes && grep -q another "
+             "fort.21");
+    assert_same_lines("replayed");
+}
+
+static void test_with_heap(void)
+{
+    begin("gcc", "replay_inputs.c");
+    record_inputs();
+    shell_ok(REPLAY "logs --heap >replayed");
+    assert_same_lines("replayed");
+}
+
 static void test_crash(void)
 {
     begin("gcc", "replay_ends.c");
@@ -193,8 +212,8 @@ static void test_script(void)
 {
     begin("gcc", "replay_ends.c");
     g_autofree char *logs = shell_output(
-        "printf '#!/bin/sh\\nmkdir -p made; exec prlimit --core=0 ./app 1' >rank; chmod +x rank; " RECORD
-        "-- sh -c 'date; mpirun.mpich -n 2 ./rank; ls' >&2; ls logs | grep rank");
+        "printf '#!/bin/sh\\nmkdir -p made; exec prlimit --core=0 ./app 1' >rank; chmod +x "
+        "rank; " RECORD "-- sh -c 'date; mpirun.mpich -n 2 ./rank; ls' >&2; ls logs | grep rank");
     g_assert_cmpstr(logs, ==, "rank-0.log\n");
     g_autofree char *text = shell_output(REPLAY "logs");
     assert_matches(text, "(?s)Replaying rank 0 of [^ ]*/app,.*Exited with status 0");
@@ -302,7 +321,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     static const char *const c[] = {"gcc", "replay_inputs.c"},
                              *const cxx[] = {"g++ -std=c++17", "replay_inputs.cpp"},
-                             *const fortran[] = {"gfortran", "replay_inputs.f90"};
+                             *const fortran[] = {"gfortran", "replay_inputs.F90"};
     g_test_add_data_func("/inputs/fortran", fortran, test_inputs);
     g_test_add_func("/rebuilt-and-moved", test_rebuilt_and_moved);
     g_test_add_func("/crash", test_crash);
@@ -319,6 +338,8 @@ int main(int argc, char **argv)
         g_test_add_data_func("/inputs/c", c, test_inputs);
         g_test_add_data_func("/inputs/c++", cxx, test_inputs);
         g_test_add_func("/first-and-last-call", test_first_and_last_call);
+        g_test_add_func("/added-units", test_added_units);
+        g_test_add_func("/with-heap", test_with_heap);
         g_test_add_func("/python", test_python);
         g_test_add_func("/full-disk", test_full_disk);
         g_test_add_data_func("/originals-are-safe/ordinary-user", "", test_originals_are_safe);

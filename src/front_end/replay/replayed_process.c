@@ -43,7 +43,7 @@ static char **make_environment(const RkLogFile *log, const char *library_folder)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (char **variable = log->variables; *variable; variable++) {
-        if (!rk_text_matches(*variable, "RANKLE_* LD_PRELOAD=* LD_AUDIT=* ASAN_OPTIONS=*")) {
+        if (!rk_text_matches(*variable, "RANKLE_* LD_PRELOAD=* LD_AUDIT=*")) {
             g_strv_builder_add(builder, *variable);
         }
     }
@@ -52,11 +52,14 @@ static char **make_environment(const RkLogFile *log, const char *library_folder)
         g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
         if (rk_text_matches(parts[0], "LD_LIBRARY_PATH") && parts[1] && *parts[1]) {
             environment = put_before(environment, parts[0], parts[1]);
-        } else if (rk_text_matches(parts[0], "RANKLE_* LD_PRELOAD ASAN_OPTIONS") && parts[1]) {
+        } else if (rk_text_matches(parts[0], "RANKLE_* LD_PRELOAD") && parts[1]) {
             environment = g_environ_setenv(environment, parts[0], parts[1], true);
         }
     }
     environment = number_rank(environment, &log->header);
+    // The search for leaks at exit fails under a debugger, and would change the status.
+    environment =
+        put_before(environment, "ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0");
     // OpenMP and OpenBLAS count the processors before the library has started.
     g_autofree char *n_cpus = g_strdup_printf("%u", MAX(log->start.n_cpus, 1));
     environment = g_environ_setenv(environment, "OMP_NUM_THREADS", n_cpus, false);

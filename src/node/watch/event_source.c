@@ -164,7 +164,8 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
         if (event_source->on_rank_call) {
             event_source->on_rank_call(process, call, event_source->data);
         }
-        if (kind == RK_LINK_HELLO && call->message.status && rk_process_table_is_users_program(process_table, call->pid)) {
+        if (kind == RK_LINK_HELLO && call->message.status &&
+            rk_process_table_is_users_program(process_table, call->pid)) {
             const RkIdentity *identity = &process->job->identity;
             rk_link_call_tell_place(call, process->rank, identity->launcher ? identity->size : 1);
         }

@@ -89,6 +89,9 @@ RK_ALIAS(truncate64, truncate);
 
 RK_EXPORTED int ftruncate(int fd, off_t size)
 {
+    if (rk_descriptor_is_added(fd)) {
+        return RK_REAL(ftruncate)(fd, size);
+    }
     RK_CALL(call, truncate, NULL, size);
     int result = call.is_replayed ? (int)call.result : RK_REAL(ftruncate)(fd, size);
     rk_call_log(&call, result, NULL, 0);

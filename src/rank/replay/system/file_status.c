@@ -16,13 +16,50 @@
 #include <sys/xattr.h>
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are its own.
-RK_LOGGED(int, stat, stat, (const char *path, struct stat *file), (path, file), path, 0, file,
-          sizeof *file)
 RK_LOGGED(int, lstat, stat, (const char *path, struct stat *file), (path, file), path, 0, file,
           sizeof *file)
 RK_LOGGED(int, fstatat, stat, (int folder, const char *path, struct stat *file, int flags),
           (folder, path, file, flags), path, 0, file, sizeof *file)
-RK_LOGGED(int, fstat, fstat, (int fd, struct stat *file), (fd, file), NULL, 0, file, sizeof *file)
+
+// Fortran looks for a file before it opens that, also one for added prints.
+static bool may_be_added(RkSystemCall id, const void *caller)
+{
+    return id == RK_CALL_stat && rk_call_is_in_main() && rk_is_fortran_runtime(caller);
+}
+
+// An unlogged call of Fortran's is given the stand-in's path.
+static const char *choose_path(const RkCall *call, const void *caller, char stand_in[PATH_MAX])
+{
+    if (!call->is_unlogged || !call->text || !may_be_added(call->id, caller)) {
+        return call->text;
+    }
+    char absolute[PATH_MAX];
+    rk_path_resolve(AT_FDCWD, call->text, absolute);
+    rk_stand_in_locate(absolute, stand_in);
+    return stand_in;
+}
+
+RK_EXPORTED int stat(const char *path, struct stat *file)
+{
+    char stand_in[PATH_MAX];
+    RK_CALL_NAMED(call, stat, path, 0, RK_CALLER, may_be_added(RK_CALL_stat, RK_CALLER));
+    int result = call.is_replayed ? (int)call.result
+                                  : RK_REAL(stat)(choose_path(&call, RK_CALLER, stand_in), file);
+    rk_call_exchange(&call, result, file, rk_size_if_done(result, sizeof *file));
+    return result;
+}
+
+RK_EXPORTED int fstat(int fd, struct stat *file)
+{
+    if (rk_descriptor_is_added(fd)) {
+        return RK_REAL(fstat)(fd, file);
+    }
+    RK_CALL(call, fstat, NULL, 0);
+    int result = call.is_replayed ? (int)call.result : RK_REAL(fstat)(fd, file);
+    rk_call_exchange(&call, result, file, rk_size_if_done(result, sizeof *file));
+    return result;
+}
+
 RK_LOGGED(int, statx, statx,
           (int folder, const char *path, int flags, unsigned mask, struct statx *file),
           (folder, path, flags, mask, file), path, 0, file, sizeof *file)
@@ -34,8 +71,12 @@ RK_ALIAS(fstat64, fstat);
 // Programs that were built before glibc 2.33 call these, which a later one hides from a search.
 static int stat_by_kernel(RkCall call, int folder, struct stat *file, int flags, const void *caller)
 {
-    const char *path = call.id == RK_CALL_fstat ? "" : call.text;
-    call = rk_call_begin(call, caller, false);
+    if (call.id == RK_CALL_fstat && rk_descriptor_is_added(folder)) {
+        return (int)rk_kernel(SYS_fstat, folder, file);
+    }
+    char stand_in[PATH_MAX];
+    call = rk_call_begin(call, caller, may_be_added(call.id, caller));
+    const char *path = call.id == RK_CALL_fstat ? "" : choose_path(&call, caller, stand_in);
     long result =
         call.is_replayed ? call.result : rk_kernel(SYS_newfstatat, folder, path, file, flags);
     if (result < 0) {
@@ -212,7 +253,16 @@ RK_EXPORTED int fchdir(int fd)
     return exchange_folder(&call, call.is_replayed ? (int)call.result : RK_REAL(fchdir)(fd));
 }
 
-RK_LOGGED(int, isatty, isatty, (int fd), (fd), NULL, 0, NULL, 0)
+RK_EXPORTED int isatty(int fd)
+{
+    if (rk_descriptor_is_added(fd)) {
+        return RK_REAL(isatty)(fd);
+    }
+    RK_CALL(call, isatty, NULL, 0);
+    int result = call.is_replayed ? (int)call.result : RK_REAL(isatty)(fd);
+    rk_call_log(&call, result, NULL, 0);
+    return result;
+}
 
 RK_EXPORTED int ioctl(int fd, unsigned long request, ...)
 {

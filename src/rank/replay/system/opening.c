@@ -45,7 +45,10 @@ static void name_gpu(const char *path)
 static int open_in(int folder, const char *path, int flags, mode_t mode, const void *caller)
 {
     name_gpu(rk_maybe_null(path));
-    RK_CALL_NAMED(call, open, path, RK_OPEN_MODE(flags), caller, rk_open_is_for_output(flags));
+    // Fortran opens every unit for reading too. A read from an added one is a divergence.
+    bool may_be_added =
+        rk_open_is_for_output(flags) || (flags & O_CREAT && rk_is_fortran_runtime(caller));
+    RK_CALL_NAMED(call, open, path, RK_OPEN_MODE(flags), caller, may_be_added);
     if (rk_open_needs_stand_in(&call, flags)) {
         return rk_open_replay(&call, folder, flags);
     }

@@ -36,31 +36,58 @@ void *rk_real_find(void **slot, const char *name)
     return function;
 }
 
-static uintptr_t preload_start, preload_end;
+// The code of the libraries that the program has started with.
+static struct {
+    const char *name;
+    uintptr_t start, end;
+} libraries[] = {
+    {"librankle-preload.so"}, {"librankle-heap.so"}, {"librankle-gpu-dumps.so"}, {"libgfortran"}};
 
-static bool find_preload_library(const RkObject *object, void *unused)
+enum {
+    N_LIBRARIES = sizeof libraries / sizeof *libraries,
+    FORTRAN_RUNTIME = N_LIBRARIES - 1,
+};
+
+static bool note_library(const RkObject *object, void *unused)
 {
     (void)unused;
     const struct dl_phdr_info *info = object->info;
-    if (!info->dlpi_name || !strstr(info->dlpi_name, "librankle-preload.so")) {
-        return false;
+    size_t i = 0;
+    while (i < N_LIBRARIES && !(info->dlpi_name && strstr(info->dlpi_name, libraries[i].name))) {
+        i++;
     }
-    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-         part++) {
+    for (const ElfW(Phdr) *part = info->dlpi_phdr;
+         i < N_LIBRARIES && part < info->dlpi_phdr + info->dlpi_phnum; part++) {
         if (part->p_type == PT_LOAD && part->p_flags & PF_X) {
-            preload_start = info->dlpi_addr + part->p_vaddr;
-            preload_end = preload_start + part->p_memsz;
+            libraries[i].start = info->dlpi_addr + part->p_vaddr;
+            libraries[i].end = libraries[i].start + part->p_memsz;
         }
     }
-    return true;
+    return false;
 }
 
-bool rk_is_in_preload_library(const void *address)
+// Returns N_LIBRARIES if it is in none.
+static size_t find_library(const void *address)
 {
     static bool has_looked;
     if (!__atomic_load_n(&has_looked, __ATOMIC_ACQUIRE)) {
-        rk_objects_visit(find_preload_library, NULL);
+        rk_objects_visit(note_library, NULL);
         __atomic_store_n(&has_looked, true, __ATOMIC_RELEASE);
     }
-    return (uintptr_t)address >= preload_start && (uintptr_t)address < preload_end;
+    size_t i = 0;
+    while (i < N_LIBRARIES &&
+           ((uintptr_t)address < libraries[i].start || (uintptr_t)address >= libraries[i].end)) {
+        i++;
+    }
+    return i;
+}
+
+bool rk_is_rankles_code(const void *address)
+{
+    return find_library(address) < FORTRAN_RUNTIME;
+}
+
+bool rk_is_fortran_runtime(const void *address)
+{
+    return find_library(address) == FORTRAN_RUNTIME;
 }

@@ -175,3 +175,8 @@ bool rk_descriptor_is_stand_in(int fd)
 {
     return find(fd) && find(fd)->is_stand_in;
 }
+
+bool rk_descriptor_is_added(int fd)
+{
+    return rk_descriptor_is_stand_in(fd) && !rk_descriptor_is_logged(fd);
+}

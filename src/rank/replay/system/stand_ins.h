@@ -33,6 +33,9 @@ bool rk_descriptor_is_logged(int fd);
 /** Call it before @fd is closed. */
 void rk_descriptor_note_close(int fd);
 
+/** Tests whether @fd is a file that the recorded rank did not have, as for added prints. */
+bool rk_descriptor_is_added(int fd);
+
 /** Tests whether @fd is open on a file in the replay's folder. */
 bool rk_descriptor_is_stand_in(int fd);
 

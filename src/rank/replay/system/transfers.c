@@ -125,7 +125,7 @@ ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t capa
 RK_EXPORTED off_t lseek(int fd, off_t offset, int whence)
 {
     // Runtimes seek on their output or not by what that is, and in a replay it is a terminal.
-    if (fd == STDOUT_FILENO || fd == STDERR_FILENO) {
+    if (fd == STDOUT_FILENO || fd == STDERR_FILENO || rk_descriptor_is_added(fd)) {
         return RK_REAL(lseek)(fd, offset, whence);
     }
     RK_CALL(call, lseek, NULL, offset);
