@@ -5,12 +5,19 @@ const { Editor, options } = require("../support/editor");
 require("../support/scratch");
 const { buildSlowCall } = require("../support/slow_call");
 
+// A watch cannot call the program, so this one is held by a function of gdb's own.
+const watch = { expression: "$held()", context: "watch" };
+const DEFINE =
+  "python import os; type('Held', (gdb.Function,), {'invoke': lambda self: " +
+  "open('entered', 'w').close() or any(os.path.exists('released') for _ in iter(int, 1))})('held')";
+
 // Returns once the request is inside the function, which has yet to return.
 async function beginSlowCommand(t, request = { expression: "print held()", context: "repl" }) {
   const call = buildSlowCall();
   const editor = await Editor.open(t);
   await editor.launchRequest({ program: "./slow", stopOnEntry: true });
   await editor.move("configurationDone", {}, "rank 0");
+  if (request === watch) await editor.ask("evaluate", { expression: DEFINE, context: "repl" });
   const printing = editor.ask("evaluate", request);
   await call.entered();
   return { editor, call, printing };
@@ -32,8 +39,6 @@ test("disconnect is heard while gdb is busy", options, async (t) => {
   await Promise.all([editor.disconnectRequest(), printing]);
   assert.deepEqual(await editor.ended, [0, null]);
 });
-
-const watch = { expression: "held()", context: "watch" };
 
 test("pause is heard during a slow watch", options, async (t) => {
   const { editor, call, printing } = await beginSlowCommand(t, watch);

@@ -186,18 +186,17 @@ test("C++", options, async (t) => {
     assert.equal(Object.keys(await frame.open(huge)).length, 201);
     assert.equal((await frame.open(huge, "[200..999999]"))["[201]"].evaluateName, "huge[201]");
     assert.deepEqual(await frame.texts(await frame.watch("huge[999998..999999]")), {
-      "[0]": "0",
-      "[1]": "11",
+      "[999998]": "0",
+      "[999999]": "11",
     });
   });
 
-  await t.test("formats, and expressions with effects", async () => {
+  await t.test("formats, and the debugger's variables", async () => {
     assert.deepEqual(await frame.texts(await frame.watch("/x points"), "[39]"), {
       x: "0x0",
       y: "0xb",
     });
-    assert.equal((await frame.watch("++person.id")).result, "8");
-    assert.equal((await frame.watch("person.id + $rank")).result, "8");
+    assert.equal((await frame.watch("person.id + $rank")).result, "7");
     await assert.rejects(frame.watch("$9"), /There is no \$9/);
   });
 });
@@ -238,48 +237,18 @@ test("C++ with calls and adapters", options, async (t) => {
   const locals = await frame.locals();
   const calls = async () => (await frame.watch("calls")).result;
 
-  await t.test("a watch is evaluated once", async () => {
-    for (const [expression, text] of [
-      ["make()", /^\{x = 1, y = 1\}$/],
-      ["*find()", /^\{x = 5, y = 6\}$/],
-      ["find()", /^\(Point \*\) 0x/],
-      ["*handle", /\{x = 5, y = 6\}$/],
-      ["/x count()", /^0x1$/],
-      ["-count()", /^-1$/],
-      ["bytes[count()]", /^2 /],
-      ["touch()", /^void$/],
-      ["/x ++calls", /^0x1$/],
-    ]) {
-      await frame.watch("calls = 0");
-      assert.match((await frame.watch(expression)).result, text);
-      assert.equal(await calls(), "1", expression);
+  await t.test("neither a watch nor a hover changes anything", async () => {
+    for (const context of ["watch", "hover", "clipboard"]) {
+      for (const expression of ["calls++", "/x ++calls", "calls = 7", "calls <<= 1", "$own = 1"])
+        await assert.rejects(frame.watch(expression, context), /this would assign/);
+      for (const expression of ["make()", "*find()", "*handle", "bytes[count()]", "touch()"])
+        await assert.rejects(frame.watch(expression, context), /this would call/);
     }
-    await frame.watch("calls = 0");
-    await assert.rejects(frame.watch("count() + *(int *)0"), /Cannot access memory/);
+    await assert.rejects(frame.watch("sum(bytes[0..count()])"), /this would call/);
+    assert.equal((await frame.watch("calls == 0 && calls <= '='")).result, "true");
+    assert.equal((await frame.watch("numbers[1] + numbers.size()")).result, "13");
+    await frame.watch("print count()", "repl");
     assert.equal(await calls(), "1");
-  });
-
-  await t.test("opening a result does not evaluate it again", async () => {
-    await frame.watch("calls = 0");
-    const [first, second] = [await frame.watch("make()"), await frame.watch("make()")];
-    assert.deepEqual(await frame.texts(first), { x: "1", y: "1" });
-    assert.deepEqual(await frame.texts(second), { x: "2", y: "2" });
-    const pointer = await frame.watch("find()");
-    assert.deepEqual(await frame.texts(pointer, "*(find())"), { x: "5", y: "6" });
-    const list = await frame.watch("/x (count(), numbers)");
-    assert.deepEqual(await frame.texts(list), { "[0]": "0xa", "[1]": "0xb" });
-    assert.equal(await calls(), "4");
-  });
-
-  await t.test("a hover changes nothing", async () => {
-    await frame.watch("calls = 0");
-    for (const expression of ["calls++", "calls = 7", "calls <<= 1", "$own = 1"]) {
-      await assert.rejects(frame.watch(expression, "hover"), /would change the program/);
-    }
-    await assert.rejects(frame.watch("count()", "hover"), /Cannot call functions/);
-    await assert.rejects(frame.watch("*handle", "hover"), /Cannot call functions/);
-    assert.equal((await frame.watch("calls == 0 && calls <= '='", "hover")).result, "true");
-    assert.equal((await frame.watch("count()")).result, "1");
   });
 
   await t.test("members of a pair can be changed", async () => {

@@ -8,7 +8,8 @@ static const RkEnum variable_actions =
 
 const RkSchema rk_variable_request_schema = RK_SCHEMA(
     VariableRequest, RK_FIELD(RkVariableRequest, action, ENUM, .enumeration = &variable_actions),
-    RK_FIELD(RkVariableRequest, argument, STRING, .required = true));
+    RK_FIELD(RkVariableRequest, argument, STRING, .required = true),
+    RK_FIELD(RkVariableRequest, is_read_only, BOOL));
 
 const RkSchema rk_pass_through_request_schema = RK_SCHEMA(
     PassThroughRequest, RK_FIELD(RkPassThroughRequest, line, STRING, .required = true),

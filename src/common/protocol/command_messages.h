@@ -21,7 +21,8 @@ typedef enum {
 /** Shows or changes variables in each rank's selected frame, which may be a Python frame. */
 typedef struct {
     RkVariableAction action;
-    char *argument; /* "" if the action has none. */
+    char *argument;    /* "" if the action has none. */
+    bool is_read_only; /* An evaluation is refused if it would change the program. */
 } RkVariableRequest;
 
 /** Passes a line on to gdb, also for ranks that run. */

@@ -29,15 +29,14 @@ const RkSchema rk_values_request_schema = RK_SCHEMA(ValuesRequest,
     RK_FIELD(RkValuesRequest, wanted, ENUM, .enumeration = &wanted_enum),
     RK_FIELD(RkValuesRequest, expression, STRING, true),
     RK_FIELD(RkValuesRequest, path, LIST, .schema = &rk_value_step_schema),
-    RK_FIELD(RkValuesRequest, first, I64),
-    RK_FIELD(RkValuesRequest, evaluation, I64),
-    RK_FIELD(RkValuesRequest, is_read_only, BOOL));
+    RK_FIELD(RkValuesRequest, first, I64));
 
 const RkSchema rk_value_list_schema = RK_SCHEMA(ValueList,
     RK_FIELD(RkValueList, values, LIST, .schema = &rk_value_schema));
 
 const RkSchema rk_shape_request_schema = RK_SCHEMA(ShapeRequest,
-    RK_FIELD(RkShapeRequest, expression, STRING, true));
+    RK_FIELD(RkShapeRequest, expression, STRING, true),
+    RK_FIELD(RkShapeRequest, is_read_only, BOOL));
 
 const RkSchema rk_memory_request_schema = RK_SCHEMA(MemoryRequest,
     RK_FIELD(RkMemoryRequest, space, TEXT),

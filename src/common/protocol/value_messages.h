@@ -51,16 +51,13 @@ typedef enum {
     RK_VALUES_OF_LOCALS, /* The arguments, and then the local variables. */
 } RkValuesWanted;
 
-/** Asks for values in each rank's selected frame. The answer is an RkValueList. */
+/** Asks for values in each rank's selected frame. The answer is an RkValueList. An expression that
+ * would change the program is refused. */
 typedef struct {
     RkValuesWanted wanted;
     char *expression; /* It may begin with gdb's /FORMAT. */
     GPtrArray *path;  /* RkValueStep, from the expression to the value whose children are wanted. */
     int64_t first;    /* The position of the first child that is wanted. */
-    /* Tells one evaluation from another. If that has made a call or an assignment, requests for
-     * children with the same number open the result that was kept. */
-    int64_t evaluation;
-    bool is_read_only; /* The evaluation fails if it would call a function or write to memory. */
 } RkValuesRequest;
 
 /** Tests whether @expression has an assignment, ++ or --. Fortran's /= counts too. */
@@ -74,6 +71,7 @@ typedef struct {
 /** Asks where a value lies in memory. The answer is an RkShape, and a refusal an RkOmission. */
 typedef struct {
     char *expression;
+    bool is_read_only; /* It is refused if it would change the program. */
 } RkShapeRequest;
 
 /** The answer is RkMemoryBytes, and a refusal an RkOmission. */

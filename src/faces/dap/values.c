@@ -102,12 +102,7 @@ json_t *rk_dap_evaluate(RkAdapter *adapter, const json_t *arguments, GError **er
     }
     expression = expression ? expression : "";
     g_autoptr(RkVariable) variable =
-        g_strcmp0(rk_json_text(arguments, "context"), "hover") == 0
-            ? rk_variable_evaluate_read_only(adapter->session, frame->ranks, expression, error)
-            : rk_variable_evaluate(adapter->session, frame->ranks, expression);
-    if (!variable) {
-        return NULL;
-    }
+        rk_variable_evaluate(adapter->session, frame->ranks, expression);
     if (rk_variable_has_value(variable)) {
         return present(adapter, frame, variable, "result");
     }

@@ -5,7 +5,9 @@
 #include "common/base/text.h"
 #include "common/model/leaf_numbers.h"
 #include "faces/web/web_messages.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/render/value_text.h"
+#include "front_end/session/slice_origins.h"
 #include "front_end/session/value_bytes.h"
 
 #include <string.h>
@@ -25,7 +27,8 @@ typedef struct {
 } RkWebArrayRequest;
 
 typedef struct {
-    int64_t lower, count;
+    int64_t lower, step; // The subscripts of a slice are those in the whole array.
+    int64_t count;
     int64_t shown; // How many of its indices are sent.
 } RkWebAxis;
 
@@ -41,11 +44,32 @@ typedef struct {
     GBytes *data;
 } RkWebLocalArray;
 
+typedef enum {
+    LEFT_OUT_RUNNING,
+    LEFT_OUT_GONE, // They have ended, were released, or are out of reach.
+    LEFT_OUT_OTHER_APP,
+    LEFT_OUT_TOO_MANY,
+    LEFT_OUT_OWN_ROWS, // The array has several axes, so only one rank's is sent.
+    LEFT_OUT_OTHER_TYPE,
+    LEFT_OUT_FAILED,
+} LeftOutReason;
+
 typedef struct {
     const char *app;
-    RkRankSet *ranks;  // All that are stopped, of which only some may be sent.
-    GPtrArray *arrays; // RkWebLocalArray
+    RkRankSet *ranks;
+    LeftOutReason reason;
+    char *detail; // The other type, or the error.
+} RkWebLeftOut;
+
+typedef struct {
+    const char *app;
+    char *expression;
+    GPtrArray *arrays;   // RkWebLocalArray
+    GPtrArray *left_out; // RkWebLeftOut, for all other ranks that were asked for.
 } RkWebArray;
+
+static const RkEnum reason_enum = RK_ENUM(LeftOutReason, "running", "gone", "other-app", "too-many",
+                                          "own-rows", "other-type", "failed");
 
 // clang-format off
 const RkSchema rk_web_array_request_schema = RK_SCHEMA(WebArrayRequest,
@@ -55,6 +79,7 @@ const RkSchema rk_web_array_request_schema = RK_SCHEMA(WebArrayRequest,
 
 static const RkSchema axis_schema = RK_SCHEMA(WebAxis,
     RK_FIELD(RkWebAxis, lower, I64, true),
+    RK_FIELD(RkWebAxis, step, I64, true),
     RK_FIELD(RkWebAxis, count, I64, true),
     RK_FIELD(RkWebAxis, shown, I64, true));
 
@@ -69,9 +94,16 @@ static const RkSchema local_array_schema = RK_SCHEMA(WebLocalArray,
     RK_FIELD(RkWebLocalArray, bytes, U32, true),
     RK_FIELD(RkWebLocalArray, data, BYTES, true));
 
+static const RkSchema left_out_schema = RK_SCHEMA(WebLeftOut,
+    RK_FIELD(RkWebLeftOut, app, TEXT, true),
+    RK_FIELD(RkWebLeftOut, ranks, RANKS, true),
+    RK_FIELD(RkWebLeftOut, reason, ENUM, .enumeration = &reason_enum),
+    RK_FIELD(RkWebLeftOut, detail, STRING));
+
 const RkSchema rk_web_array_schema = RK_SCHEMA(WebArray,
     RK_FIELD(RkWebArray, app, TEXT, true),
-    RK_FIELD(RkWebArray, ranks, RANKS, true),
+    RK_FIELD(RkWebArray, expression, STRING, true),
+    RK_FIELD(RkWebArray, left_out, LIST, true, .schema = &left_out_schema),
     RK_FIELD(RkWebArray, arrays, LIST, true, .schema = &local_array_schema));
 // clang-format on
 
@@ -204,7 +236,7 @@ static bool read_local_array(RkApp *app, const RkRankValue *rank_value, const ch
     array->fortran = shape->is_fortran;
     for (size_t i = 0; i < window.n_axes; i++) {
         *(RkWebAxis *)rk_schema_list_add(&axis_schema, &array->axes) =
-            (RkWebAxis){window.axes[i]->lower, window.axes[i]->count, window.counts[i]};
+            (RkWebAxis){window.axes[i]->lower, 1, window.axes[i]->count, window.counts[i]};
     }
     g_autofree char *span =
         read_span(app, rank_value, window.n_numbers ? window.span_bytes : 0, error);
@@ -222,36 +254,157 @@ static RkRankSet *take_first(const RkRankSet *ranks, uint32_t count)
     return first;
 }
 
+// @detail may be NULL.
+static void leave_out(RkWebArray *whole, const char *app, const RkRankSet *ranks,
+                      LeftOutReason reason, const char *detail)
+{
+    g_autofree char *printable = rk_web_printable(detail);
+    RK_FOREACH (RkWebLeftOut, known, whole->left_out) {
+        if (known->app == app && known->reason == reason &&
+            g_strcmp0(known->detail, printable) == 0) {
+            rk_rank_set_add_all(known->ranks, ranks);
+            return;
+        }
+    }
+    if (!rk_rank_set_is_empty(ranks)) {
+        *(RkWebLeftOut *)rk_schema_list_add(&left_out_schema, &whole->left_out) =
+            (RkWebLeftOut){app, rk_rank_set_copy(ranks), reason, g_steal_pointer(&printable)};
+    }
+}
+
+static void leave_out_all(RkWebArray *whole, const RkSelection *ranks, LeftOutReason reason)
+{
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
+        leave_out(whole, part->app->name, part->ranks, reason, NULL);
+    }
+}
+
+// Returns the ranks to ask, which are stopped and of one application; or NULL if there are none.
+static RkSelection *choose_ranks(RkWebArray *whole, const RkSelection *chosen)
+{
+    g_autoptr(RkSelection) stopped = rk_selection_in_state(chosen, RK_IS_STOPPED),
+                           running = rk_selection_in_state(chosen, RK_IS_RUNNING),
+                           others = rk_selection_subtract(chosen, stopped),
+                           gone = rk_selection_subtract(others, running);
+    if (stopped->len == 0) {
+        return NULL;
+    }
+    leave_out_all(whole, running, LEFT_OUT_RUNNING);
+    leave_out_all(whole, gone, LEFT_OUT_GONE);
+    const RkAppRanks *first = &g_array_index(stopped, RkAppRanks, 0);
+    g_autoptr(RkRankSet) ranks = take_first(first->ranks, MAX_RANKS);
+    RkSelection *asked = rk_selection_new();
+    rk_selection_add(asked, first->app, ranks);
+    g_autoptr(RkSelection) rest = rk_selection_subtract(stopped, asked);
+    RK_FOREACH_VALUE (const RkAppRanks, part, rest) {
+        leave_out(whole, part->app->name, part->ranks,
+                  part->app == first->app ? LEFT_OUT_TOO_MANY : LEFT_OUT_OTHER_APP, NULL);
+    }
+    return asked;
+}
+
+// Tests whether the numbers of @array cannot stand beside those of @first.
+static bool is_unlike(const RkWebLocalArray *first, const RkWebLocalArray *array)
+{
+    return rk_list_length(first->axes) != rk_list_length(array->axes) ||
+           (*first->fields && *array->fields && !g_str_equal(first->field, array->field));
+}
+
+// Adds the array of one rank, or why it is left out.
+static void add_rank(RkWebArray *whole, RkApp *app, const RkRankValue *rank_value,
+                     const char *field, size_t n_ranks)
+{
+    g_autoptr(RkRankSet) rank = rk_rank_set_new_single(rank_value->rank);
+    const RkWebLocalArray *first = whole->arrays ? whole->arrays->pdata[0] : NULL;
+    if (first && rk_list_length(first->axes) > 1) {
+        leave_out(whole, app->name, rank, LEFT_OUT_OWN_ROWS, NULL);
+        return;
+    }
+    size_t room = MAX_NUMBERS / (!first && rk_shape_n_axes(rank_value->shape) > 1 ? 1 : n_ranks);
+    RkWebLocalArray array = {0};
+    g_autoptr(GError) error = NULL;
+    if (!read_local_array(app, rank_value, field, (int64_t)room, &array, &error)) {
+        leave_out(whole, app->name, rank, LEFT_OUT_FAILED, error->message);
+    } else if (first && is_unlike(first, &array)) {
+        leave_out(whole, app->name, rank, LEFT_OUT_OTHER_TYPE, array.type);
+    } else {
+        *(RkWebLocalArray *)rk_schema_list_add(&local_array_schema, &whole->arrays) = array;
+        return;
+    }
+    rk_schema_clear(&local_array_schema, &array);
+}
+
+static void number_slices(RkSession *session, RkApp *app, RkWebArray *whole)
+{
+    g_autoptr(RkRankSet) sent = rk_rank_set_new();
+    RK_FOREACH (const RkWebLocalArray, array, whole->arrays) {
+        rk_rank_set_add(sent, array->rank);
+    }
+    g_autoptr(RkSelection) ranks = rk_selection_new();
+    rk_selection_add(ranks, app, sent);
+    const RkWebLocalArray *first = whole->arrays->pdata[0];
+    size_t n_axes = rk_list_length(first->axes);
+    g_autoptr(RkSliceOrigins) origins =
+        rk_slice_origins_read(session, ranks, whole->expression, first->fortran, n_axes);
+    RK_FOREACH (const RkWebLocalArray, array, whole->arrays) {
+        for (size_t i = 0; i < n_axes; i++) {
+            RkWebAxis *axis = array->axes->pdata[array->fortran ? n_axes - 1 - i : i];
+            RkSliceStart origin;
+            if (rk_slice_origins_find(origins, app->name, array->rank, i, &origin)) {
+                axis->lower = origin.first;
+                axis->step = origin.step;
+            }
+        }
+    }
+}
+
+static bool fail_with_reason(const RkWebArray *whole, GError **error)
+{
+    RK_FOREACH (const RkWebLeftOut, some, whole->left_out) {
+        if (some->reason == LEFT_OUT_FAILED) {
+            g_autofree char *who = rk_rank_set_describe(some->ranks);
+            return rk_fail(error, RK_ERROR_TARGET, "in %s of $%s: %s", who, some->app,
+                           some->detail);
+        }
+    }
+    return rk_fail(error, RK_ERROR_USAGE, "no rank in focus is stopped");
+}
+
 // The ranks are the rows of the page's table, unless the array has rows of its own.
 bool rk_web_serve_array(RkWebState *state, const void *request, void *response, GError **error)
 {
     const RkWebArrayRequest *wanted = request;
+    RkWebArray *whole = response;
     g_autoptr(RkSelection) chosen = rk_web_select_ranks(state, wanted->ranks, error);
     if (!chosen) {
         return false;
     }
-    g_autoptr(RkSelection) stopped = rk_selection_in_state(chosen, RK_IS_STOPPED);
-    if (stopped->len == 0) {
-        return rk_fail(error, RK_ERROR_USAGE, "no rank in focus is stopped");
+    g_autoptr(RkSelection) asked = choose_ranks(whole, chosen);
+    if (!asked) {
+        return fail_with_reason(whole, error);
     }
-    const RkAppRanks *part = &g_array_index(stopped, RkAppRanks, 0);
-    g_autoptr(RkRankSet) ranks = take_first(part->ranks, MAX_RANKS);
-    g_autoptr(GArray) rank_values =
-        rk_rank_values_fetch(part->app, ranks, wanted->expression, error);
-    if (!rank_values) {
-        return false;
+    const RkAppRanks *part = &g_array_index(asked, RkAppRanks, 0);
+    whole->app = part->app->name;
+    whole->expression = g_strdup(wanted->expression);
+    g_autoptr(RkAnswers) refusals = rk_answers_new();
+    g_autoptr(GArray) rank_values = rk_rank_values_fetch_some(
+        part->app, part->ranks, (RkShapeRequest){wanted->expression, .is_read_only = true},
+        refusals);
+    g_autoptr(RkRankSet) silent = rk_rank_set_copy(part->ranks);
+    RK_FOREACH (const RkAnswer, refusal, refusals->items) {
+        g_autofree char *reason = rk_answer_describe(refusal);
+        leave_out(whole, whole->app, refusal->ranks, LEFT_OUT_FAILED, reason);
+        rk_rank_set_remove_all(silent, refusal->ranks);
     }
-    RkWebArray *whole = response;
-    *whole = (RkWebArray){part->app->name, rk_rank_set_copy(part->ranks)};
-    size_t count = rk_shape_n_axes(g_array_index(rank_values, RkRankValue, 0).shape) > 1
-                       ? 1
-                       : rank_values->len;
-    for (size_t i = 0; i < count; i++) {
-        if (!read_local_array(part->app, &g_array_index(rank_values, RkRankValue, i), wanted->field,
-                              (int64_t)(MAX_NUMBERS / count),
-                              rk_schema_list_add(&local_array_schema, &whole->arrays), error)) {
-            return false;
-        }
+    RK_FOREACH_VALUE (const RkRankValue, rank_value, rank_values) {
+        g_autoptr(RkRankSet) rank = rk_rank_set_new_single(rank_value->rank);
+        add_rank(whole, part->app, rank_value, wanted->field, rank_values->len);
+        rk_rank_set_remove_all(silent, rank);
     }
+    leave_out(whole, whole->app, silent, LEFT_OUT_GONE, NULL);
+    if (!whole->arrays) {
+        return fail_with_reason(whole, error);
+    }
+    number_slices(state->session, part->app, whole);
     return true;
 }

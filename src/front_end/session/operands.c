@@ -97,15 +97,18 @@ void rk_enter_procedures(RkSession *session, const RkAppRanks *part)
     }
 }
 
+static GArray *fetch(const RkOperand *operand, GError **error)
+{
+    RkShapeRequest request = {(char *)operand->expression, operand->is_read_only};
+    return rk_rank_values_fetch(operand->app, operand->ranks, request, error);
+}
+
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
                          RkDifference *difference, GPtrArray *omitted, GPtrArray *notes,
                          GError **error)
 {
-    g_autoptr(GArray) ours =
-        rk_rank_values_fetch(operands[0].app, operands[0].ranks, operands[0].expression, error);
-    g_autoptr(GArray) theirs = ours ? rk_rank_values_fetch(operands[1].app, operands[1].ranks,
-                                                           operands[1].expression, error)
-                                    : NULL;
+    g_autoptr(GArray) ours = fetch(&operands[0], error);
+    g_autoptr(GArray) theirs = ours ? fetch(&operands[1], error) : NULL;
     OmissionSink sinks[] = {{&operands[0], omitted}, {&operands[1], omitted}};
     if (!theirs || !rk_values_compare((RkComparedValue[]){make_value(&sinks[0], ours, notes),
                                                           make_value(&sinks[1], theirs, notes)},

@@ -10,6 +10,7 @@ typedef struct {
     const RkRankSet *ranks;
     const char *expression;
     RkLayout layout;
+    bool is_read_only; /* The expression is refused if it would change the program. */
 } RkOperand;
 
 /**

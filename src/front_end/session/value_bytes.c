@@ -2,7 +2,6 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "common/protocol/value_messages.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/session/app_requests.h"
 #include "node/target/memory.h"
@@ -53,34 +52,45 @@ static int compare_ranks(gconstpointer a, gconstpointer b)
     return (int)((const RkRankValue *)a)->rank - (int)((const RkRankValue *)b)->rank;
 }
 
-GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, const char *expression,
-                             GError **error)
+GArray *rk_rank_values_fetch_some(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
+                                  RkAnswers *refusals)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_app_ask(app, ranks, &rk_shape_request_schema, &(RkShapeRequest){(char *)expression},
-               answers);
-    g_autoptr(GArray) rank_values = g_array_new(false, false, sizeof(RkRankValue));
+    rk_app_ask(app, ranks, &rk_shape_request_schema, &request, answers);
+    GArray *rank_values = g_array_new(false, false, sizeof(RkRankValue));
     g_array_set_clear_func(rank_values, rank_value_clear);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkShape *shape = rk_answer_as(answer, &rk_shape_schema);
         if (!shape) {
-            g_autofree char *who = rk_rank_set_describe(answer->ranks),
-                            *reason = rk_answer_describe(answer);
-            g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "in %s of $%s: %s", who, app->name,
-                        reason);
-            return NULL;
+            rk_answers_add(refusals, answer);
+            continue;
         }
         RK_FOREACH_RANK (rank, answer->ranks) {
             RkRankValue rank_value = {rank, rk_schema_copy(&rk_shape_schema, shape)};
             g_array_append_val(rank_values, rank_value);
         }
     }
+    g_array_sort(rank_values, compare_ranks);
+    return rank_values;
+}
+
+GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
+                             GError **error)
+{
+    g_autoptr(RkAnswers) refusals = rk_answers_new();
+    g_autoptr(GArray) rank_values = rk_rank_values_fetch_some(app, ranks, request, refusals);
+    if (refusals->items->len > 0) {
+        const RkAnswer *first = refusals->items->pdata[0];
+        g_autofree char *who = rk_rank_set_describe(first->ranks),
+                        *reason = rk_answer_describe(first);
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "in %s of $%s: %s", who, app->name, reason);
+        return NULL;
+    }
     if (rank_values->len < MAX(rk_rank_set_count(ranks), 1)) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "not all those ranks of $%s are stopped",
                     app->name);
         return NULL;
     }
-    g_array_sort(rank_values, compare_ranks);
     return g_steal_pointer(&rank_values);
 }
 

@@ -1,11 +1,17 @@
 /* value_bytes.h: a value in the memory of stopped ranks, to be read as raw bytes. */
 #pragma once
 
+#include "common/protocol/value_messages.h"
 #include "front_end/compare/distributed_array.h"
 #include "front_end/session/app.h"
 
-/** Returns an RkRankValue for each of @ranks, in their order. Fails unless all have the value. */
-GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, const char *expression,
+/** Returns an RkRankValue for each of @ranks that has the value, in their order. Adds the others'
+ * answers to @refusals. */
+GArray *rk_rank_values_fetch_some(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
+                                  RkAnswers *refusals);
+
+/** The same, but fails unless all have the value. */
+GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
                              GError **error);
 
 /** Returns how to read the memory of @app, of whose values @first is one. */

@@ -1,11 +1,13 @@
 #include "front_end/session/variables.h"
 
-#include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/protocol/command_messages.h"
 #include "front_end/render/variable_text.h"
 #include "front_end/session/content_differences.h"
-#include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
+#include "front_end/session/slice_origins.h"
+
+#include <inttypes.h>
 
 static void copy_request(const RkValuesRequest *from, RkValuesRequest *to)
 {
@@ -51,8 +53,7 @@ static RkVariable *variable_new(const RkValuesRequest *request, const RkValue *v
     RkVariable model = {.expression = value->expression,
                         .children = {RK_VALUES_OF_CHILDREN,
                                      has_path ? request->expression : value->expression,
-                                     has_path ? request->path : NULL, is_rest ? value->first : 0,
-                                     request->evaluation}};
+                                     has_path ? request->path : NULL, is_rest ? value->first : 0}};
     RkVariable *variable = variable_new_like(&model, value->name);
     if (has_path && !is_rest) {
         RkValueStep *step = rk_schema_list_add(&rk_value_step_schema, &variable->children.path);
@@ -84,12 +85,9 @@ static void ask_values(RkSession *session, const RkSelection *ranks, const RkVal
 }
 
 // Adds the value of the expression to @variable. Returns the ranks that have found none.
-static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkVariable *variable,
-                               bool is_read_only)
+static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkVariable *variable)
 {
-    RkValuesRequest request = {RK_VALUES_OF_EXPRESSION, variable->children.expression,
-                               .evaluation = variable->children.evaluation,
-                               .is_read_only = is_read_only};
+    RkValuesRequest request = {RK_VALUES_OF_EXPRESSION, variable->children.expression};
     g_autoptr(RkAnswers) answers = rk_answers_new();
     ask_values(session, ranks, &request, answers);
     RkSelection *lacking = rk_selection_new();
@@ -106,38 +104,21 @@ static RkSelection *read_value(RkSession *session, const RkSelection *ranks, RkV
     return lacking;
 }
 
-static RkVariable *evaluate(RkSession *session, const RkSelection *ranks, const char *expression,
-                            bool is_read_only)
-{
-    // Each evaluation waits for the ranks, so no two begin at the same time.
-    RkVariable model = {.expression = (char *)expression,
-                        .children = {RK_VALUES_OF_CHILDREN, (char *)expression,
-                                     .evaluation = g_get_monotonic_time()}};
-    RkVariable *variable = variable_new_like(&model, expression);
-    g_autoptr(RkSelection) lacking = read_value(session, ranks, variable, is_read_only);
-    // These have failed before any call or assignment. `output` gives the reason, with advice.
-    if (lacking->len > 0) {
-        rk_evaluate(session, lacking, expression, variable->values);
-    }
-    rk_answers_sort(variable->values);
-    return variable;
-}
-
 RkVariable *rk_variable_evaluate(RkSession *session, const RkSelection *ranks,
                                  const char *expression)
 {
-    return evaluate(session, ranks, expression, false);
-}
-
-RkVariable *rk_variable_evaluate_read_only(RkSession *session, const RkSelection *ranks,
-                                           const char *expression, GError **error)
-{
-    if (rk_expression_may_assign(expression)) {
-        g_set_error_literal(error, RK_ERROR, RK_ERROR_USAGE,
-                            "this would change the program; use the console");
-        return NULL;
+    RkVariable model = {.expression = (char *)expression,
+                        .children = {RK_VALUES_OF_CHILDREN, (char *)expression}};
+    RkVariable *variable = variable_new_like(&model, expression);
+    g_autoptr(RkSelection) lacking = read_value(session, ranks, variable);
+    // `output` gives the reason, with advice.
+    if (lacking->len > 0) {
+        RkVariableRequest request = {RK_VARIABLE_EVALUATE, (char *)expression,
+                                     .is_read_only = true};
+        rk_session_ask(session, lacking, &rk_variable_request_schema, &request, variable->values);
     }
-    return evaluate(session, ranks, expression, true);
+    rk_answers_sort(variable->values);
+    return variable;
 }
 
 // Returns a variable for each name in the @answers to @request.
@@ -226,12 +207,59 @@ static RkVariable *rank_group_new(const RkVariable *variable, const RkAnswers *a
     return group;
 }
 
+// Returns false unless all @ranks have the same origin for the first axis of @expression.
+static bool find_common_origin(RkSession *session, const RkSelection *ranks, const char *expression,
+                               RkSliceStart *common)
+{
+    g_autoptr(RkSliceOrigins) origins = rk_slice_origins_read(session, ranks, expression, false, 0);
+    *common = (RkSliceStart){0};
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
+        RK_FOREACH_RANK (rank, part->ranks) {
+            RkSliceStart own;
+            if (!rk_slice_origins_find(origins, part->app->name, rank, 0, &own) ||
+                (common->step && (own.first != common->first || own.step != common->step))) {
+                return false;
+            }
+            *common = own;
+        }
+    }
+    return common->step != 0;
+}
+
+static gboolean renumber(const GMatchInfo *match, GString *name, gpointer data)
+{
+    const RkSliceStart *origin = data;
+    g_autofree char *position = g_match_info_fetch(match, 0);
+    g_string_append_printf(name, "%" PRId64,
+                           origin->first + origin->step * g_ascii_strtoll(position, NULL, 10));
+    return false;
+}
+
+// Names the @elements of a slice in C or Python by their subscripts in the whole array.
+static void name_by_origin(RkSession *session, const RkSelection *ranks, const RkVariable *slice,
+                           GPtrArray *elements)
+{
+    RkSliceStart origin;
+    if (rk_list_length(slice->children.path) > 0 ||
+        !find_common_origin(session, ranks, slice->children.expression, &origin)) {
+        return;
+    }
+    g_autoptr(GRegex) number = g_regex_new("\\d+", G_REGEX_RAW, 0, NULL);
+    RK_FOREACH (RkVariable, element, elements) {
+        if (*element->name == '[') {
+            g_autofree char *old = element->name;
+            element->name = g_regex_replace_eval(number, old, -1, 0, 0, renumber, &origin, NULL);
+        }
+    }
+}
+
 static GPtrArray *list_children(RkSession *session, const RkVariable *variable)
 {
     g_autoptr(RkSelection) ranks = select_ranks(session, variable, false);
     g_autoptr(RkAnswers) answers = rk_answers_new();
     ask_values(session, ranks, &variable->children, answers);
     GPtrArray *list = collect(&variable->children, answers);
+    name_by_origin(session, ranks, variable, list);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         if (answer->error) {
             RkVariable *failure = rank_group_new(variable, answers, answer);

@@ -20,15 +20,11 @@ RkVariable *rk_variable_copy(const RkVariable *variable);
 void rk_variable_free(RkVariable *variable);
 
 /**
- * @expression may begin with gdb's /FORMAT. Its value enters no history. In native code its calls
- * and assignments happen once, and not again when its parts are listed.
+ * @expression may begin with gdb's /FORMAT. Its value enters no history. Where it would change
+ * the program, by an assignment or a call, the ranks give errors as its values.
  */
 RkVariable *rk_variable_evaluate(RkSession *session, const RkSelection *ranks,
                                  const char *expression);
-
-/** The same, but fails for an assignment. A call of native code gives errors as its values. */
-RkVariable *rk_variable_evaluate_read_only(RkSession *session, const RkSelection *ranks,
-                                           const char *expression, GError **error);
 
 /** Lists the arguments, and then the local variables. */
 GPtrArray *rk_variables_list_locals(RkSession *session, const RkSelection *ranks);

@@ -22,6 +22,13 @@ typedef struct {
 } RkFrameVariable;
 
 struct RkValueOps {
+    /** While this is set, what would call a function or write to memory fails, in all inferiors of
+     * the same debugger. */
+    void (*set_read_only)(RkInferior *inferior, bool is_read_only);
+
+    /** Returns why @expression might change something even so, as a literal; or NULL. */
+    const char *(*check_read_only)(RkInferior *inferior, const char *expression);
+
     /** Fills in each RkValueResult of @results. All ranks are asked at once. */
     void (*read_values)(GArray *results, const RkValuesRequest *request);
 

@@ -10,6 +10,7 @@
 #include "node/control/printed_values.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
+#include "node/control/read_only_scope.h"
 #include "node/control/run_control.h"
 #include "node/control/step_guard.h"
 #include "node/control/used_variables.h"
@@ -89,6 +90,10 @@ static void serve_variables(const RkRankCall *call)
     rk_contents_forget(call->inferiors);
     g_autoptr(GPtrArray) native =
         rk_python_serve_variables(call->inferiors, request, call->answers);
+    g_auto(RkReadOnlyScope) scope = {0};
+    if (request->is_read_only) {
+        scope = rk_read_only_scope_begin(native, request->argument, call->answers);
+    }
     if (native->len > 0) {
         g_autofree char *line = find_ops(native)->format_variable_request(request);
         run_in_debugger(native, line, (RkCommandContext){.hides_numbers = enters_history},

@@ -7,6 +7,7 @@
 #include "node/control/heap_tables.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
+#include "node/control/read_only_scope.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/symbols/names.h"
 #include "node/symbols/source_text.h"
@@ -86,11 +87,16 @@ static bool find_native_array(const Lookup *lookup, RkInferior *inferior, uint64
 
 static bool find_native_address(const Lookup *lookup, RkInferior *inferior, uint64_t *address)
 {
+    g_autoptr(GPtrArray) alone = RK_LIST(inferior);
+    g_auto(RkReadOnlyScope) scope =
+        rk_read_only_scope_begin(alone, lookup->expression, lookup->call->answers);
+    if (alone->len == 0) {
+        return false;
+    }
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(RkValueResult));
     g_array_append_vals(results, &(RkValueResult){inferior}, 1);
     inferior->backend->value->read_values(
-        results,
-        &(RkValuesRequest){.expression = (char *)lookup->expression, .is_read_only = true});
+        results, &(RkValuesRequest){.expression = (char *)lookup->expression});
     RkValueResult *result = &g_array_index(results, RkValueResult, 0);
     g_autofree char *problem = result->error;
     g_auto(RkValueList) list = result->list;

@@ -33,6 +33,7 @@ typedef enum {
     RK_PYTHON_ASK_CHILDREN,
     RK_PYTHON_ASK_VARIABLES,
     RK_PYTHON_ASK_SHAPE,
+    RK_PYTHON_ASK_WATCHED_SHAPE, /* Like EVALUATE and CHILDREN, it cannot change the program. */
 } RkPythonQuestionKind;
 
 /** The helper's verb for each. */

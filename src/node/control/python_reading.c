@@ -139,7 +139,7 @@ static void read_answer(const Answering *answering, RkPythonQuestionKind questio
     } else if (question == RK_PYTHON_ASK_OUTPUT || question == RK_PYTHON_ASK_EVALUATE) {
         add_value(answering, argument, g_strdup(argument),
                   rk_python_evaluate(reading, answering->frame, argument), MAX_VALUE_BYTES);
-    } else if (question == RK_PYTHON_ASK_SHAPE) {
+    } else if (question == RK_PYTHON_ASK_SHAPE || question == RK_PYTHON_ASK_WATCHED_SHAPE) {
         g_autofree char *contents = rk_operand_list_contents(
             reading, rk_python_evaluate(reading, answering->frame, argument), MAX_ITEMS);
         g_autoptr(RkContentListing) listing =

@@ -261,7 +261,9 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
                         : request->action == RK_VARIABLE_PRINT ? RK_PYTHON_STEP "%s"
                                                                : "%s",
                         request->argument);
-    return ask_in_python_frames(inferiors, (RkPythonQuestion){kinds[request->action], argument},
+    RkPythonQuestionKind kind =
+        request->is_read_only ? RK_PYTHON_ASK_EVALUATE : kinds[request->action];
+    return ask_in_python_frames(inferiors, (RkPythonQuestion){kind, argument},
                                 request->argument, answers);
 }
 
@@ -289,7 +291,8 @@ GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesReque
 GPtrArray *rk_python_read_shapes(const GPtrArray *inferiors, const RkShapeRequest *request,
                                  RkAnswers *answers)
 {
-    return ask_in_python_frames(inferiors,
-                                (RkPythonQuestion){RK_PYTHON_ASK_SHAPE, request->expression},
+    RkPythonQuestionKind kind =
+        request->is_read_only ? RK_PYTHON_ASK_WATCHED_SHAPE : RK_PYTHON_ASK_SHAPE;
+    return ask_in_python_frames(inferiors, (RkPythonQuestion){kind, request->expression},
                                 request->expression, answers);
 }

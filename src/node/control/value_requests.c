@@ -3,9 +3,9 @@
 #include "common/protocol/command_messages.h"
 #include "node/backend/contents.h"
 #include "node/backend/value_ops.h"
-#include "node/control/called_functions.h"
 #include "node/control/python_values.h"
 #include "node/control/rank_call.h"
+#include "node/control/read_only_scope.h"
 
 static void result_clear(gpointer data)
 {
@@ -18,12 +18,13 @@ static void read_values(const RkRankCall *call)
 {
     rk_contents_forget(call->inferiors);
     g_autoptr(GPtrArray) native = rk_python_read_values(call->inferiors, call->body, call->answers);
+    const RkValuesRequest *request = call->body;
+    g_auto(RkReadOnlyScope) scope = {0};
+    if (request->wanted != RK_VALUES_OF_LOCALS) {
+        scope = rk_read_only_scope_begin(native, request->expression, call->answers);
+    }
     if (native->len == 0) {
         return;
-    }
-    const RkValuesRequest *request = call->body;
-    if (request->expression && !request->is_read_only) {
-        rk_called_functions_prepare(native, request->expression);
     }
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(RkValueResult));
     g_array_set_clear_func(results, result_clear);
@@ -46,6 +47,10 @@ static void read_shape(const RkRankCall *call)
 {
     const RkShapeRequest *request = call->body;
     g_autoptr(GPtrArray) native = rk_python_read_shapes(call->inferiors, request, call->answers);
+    g_auto(RkReadOnlyScope) scope = {0};
+    if (request->is_read_only) {
+        scope = rk_read_only_scope_begin(native, request->expression, call->answers);
+    }
     RK_FOREACH (RkInferior, inferior, native) {
         g_autoptr(RkOmission) refusal = NULL;
         g_autoptr(RkShape) shape =

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/array_calls.h"
+#include "node/gdb/array_operands.h"
 #include "node/gdb/convenience.h"
 #include "node/gdb/fortran_names.h"
 #include "node/gdb/function_operands.h"
@@ -133,6 +134,37 @@ char *rk_expression_prepare_at(RkInferior *inferior, const RkBackendLocation *lo
                     ? rk_query_printf(&site.query, "'%s':%u", location->file, location->line)
                     : NULL;
     return conclude(&site, rewrite(&site, own), error);
+}
+
+static bool selects_from_slice(RkSpan span, bool is_fortran)
+{
+    bool has_selection = false;
+    for (RkToken *token = span.first; token < span.end; token = rk_token_skip(token)) {
+        if (token->kind == RK_TOKEN_OPERATOR && !rk_token_is(token, is_fortran ? "%" : ". -> ::")) {
+            return false;
+        }
+        has_selection |= token->kind == RK_TOKEN_OPEN && token->partner + 1 < span.end &&
+                         rk_span_find(rk_token_inside(token), is_fortran ? ": ::" : "..");
+    }
+    return has_selection;
+}
+
+bool rk_expression_locate_selection(RkInferior *inferior, const char *text, RkArray *array,
+                                    GError **error)
+{
+    bool is_fortran = rk_path_is_fortran(inferior->place.file);
+    g_autofree char *own = rk_convenience_rewrite(inferior, text, NULL);
+    g_autoptr(RkTokens) tokens = rk_tokens_new(own, is_fortran);
+    if (!tokens || !selects_from_slice(rk_tokens_span(tokens), is_fortran)) {
+        return false;
+    }
+    g_auto(RkExpressionSite) site = site_new_in_frame(&(RkExpressionUse){inferior});
+    if (is_fortran) {
+        rk_fortran_names_replace(&site, rk_tokens_span(tokens));
+    }
+    *array = rk_operand_read(&site, rk_tokens_span(tokens));
+    g_autofree char *unless_failed = conclude(&site, "", error);
+    return unless_failed != NULL;
 }
 
 // For `watch -l`, gdb writes a cast in C and then parses it as Fortran. So it is given a pointer.

@@ -7,6 +7,7 @@
  * An error's message stands in for one of gdb's, and may be one. */
 #pragma once
 
+#include "node/arrays/array.h"
 #include "node/backend/breakpoint_ops.h"
 #include "node/backend/command_outcome.h"
 #include "node/gdb/inferior_commands.h"
@@ -31,6 +32,13 @@ char *rk_expression_prepare(RkExpressionUse *use, const char *text, GError **err
  */
 char *rk_expression_prepare_at(RkInferior *inferior, const RkBackendLocation *location,
                                bool is_kept, const char *text, GError **error);
+
+/**
+ * If @text selects from each element of a slice, as `m[1..2][3..4]` and `cells(:)%mass` do, which
+ * gdb cannot, sets @array to where those numbers lie. Returns false for any other, or sets @error.
+ */
+bool rk_expression_locate_selection(RkInferior *inferior, const char *text, RkArray *array,
+                                    GError **error);
 
 /** Returns the arguments of a `watch` command as gdb must be given them, or NULL. */
 char *rk_expression_prepare_watch(RkInferior *inferior, const char *text, GError **error);

@@ -38,6 +38,7 @@ struct RkGdb {
     uint64_t version;
     const char *call_refusal; // NULL unless calls were forbidden.
     bool are_calls_off;       // By rk_gdb_forbid_calls(), or by the user.
+    bool is_read_only;
     bool is_stalled;
     int64_t answered_us, worked_us, cpu_us;
     RkTask *reader;
@@ -153,11 +154,15 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
         gdb->is_stalled = false;
         const char *message = rk_mi_text(record->values, "msg");
         bool needs_calls = message && strstr(message, "may-call-functions is off");
+        bool needs_write = message && g_str_has_prefix(message, "Writing to memory is not allowed");
         if (gdb->call_refusal && needs_calls) {
             message = gdb->call_refusal;
+        } else if (gdb->is_read_only && (needs_calls || needs_write)) {
+            message = needs_calls ? RK_GDB_WOULD_CALL : RK_GDB_WOULD_ASSIGN;
         }
         if (call && g_str_equal(record->name, "error")) {
             call->needs_calls = needs_calls;
+            call->needs_write = needs_write;
             call->error = g_strdup(message ? message : "gdb gave no reason");
         } else if (call) {
             call->result = json_incref(record->values);
@@ -466,6 +471,17 @@ void rk_gdb_suspend_calls(RkGdb *gdb, bool is_suspended)
     if (!gdb->are_calls_off) {
         rk_gdb_send(gdb, NULL, NULL, "-gdb-set may-call-functions %s", is_suspended ? "off" : "on");
     }
+}
+
+void rk_gdb_set_read_only(RkGdb *gdb, bool is_read_only)
+{
+    gdb->is_read_only = is_read_only;
+    rk_gdb_suspend_calls(gdb, is_read_only);
+}
+
+bool rk_gdb_is_read_only(const RkGdb *gdb)
+{
+    return gdb->is_read_only;
 }
 
 void rk_gdb_hang_up(RkGdb *gdb)

@@ -10,6 +10,15 @@
 #include "node/gdb/mi.h"
 #include "node/recovery/loader_link.h"
 
+/** Comes before a command that must neither call a function nor write to memory. */
+#define RK_GDB_WITHOUT_EFFECTS "with may-call-functions off -- with may-write-memory off -- "
+
+#define RK_GDB_WOULD_ASSIGN                                                                        \
+    "A watch must not change the program, and this would assign. Use print to evaluate it once."
+#define RK_GDB_WOULD_CALL                                                                          \
+    "A watch must not change the program, and this would call one of its functions or "            \
+    "operators. Use print to evaluate it once."
+
 typedef struct RkGdb RkGdb;
 
 /** Notes an event. It must not wait. */
@@ -23,6 +32,7 @@ typedef struct {
     char *error;           /* NULL unless it failed. */
     GString *console;      /* What it printed. */
     bool needs_calls;      /* It failed because it would have called a function of the program. */
+    bool needs_write;      /* It failed because it would have written to the program's memory. */
     bool is_interruptible; /* If the task that awaits it is cancelled, gdb gets SIGINT. */
 } RkMiCall;
 
@@ -58,6 +68,10 @@ void rk_gdb_forbid_calls(RkGdb *gdb, const char *refusal);
 
 /** Turns such calls off for the commands that follow, or back to what they were. */
 void rk_gdb_suspend_calls(RkGdb *gdb, bool is_suspended);
+
+/** Suspends calls too, and makes the errors of calls and writes say why; see read_only.h. */
+void rk_gdb_set_read_only(RkGdb *gdb, bool is_read_only);
+bool rk_gdb_is_read_only(const RkGdb *gdb);
 
 /** Asks @gdb to end, without waiting for that. Calls in progress fail, and events are ignored. */
 void rk_gdb_hang_up(RkGdb *gdb);

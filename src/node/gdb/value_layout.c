@@ -394,12 +394,60 @@ static RkShape *read_shape(Reading *reading, const char *expression, const char 
     return unreadable;
 }
 
+static RkShape *describe_array(const RkInferior *inferior, const RkArray *array)
+{
+    RkShape *shape = new_shape(inferior, NULL);
+    RkNumberType type = array->type;
+    RkLeafKind kind = rk_number_type_is_real(type)      ? RK_LEAF_REAL
+                      : type.kind == RK_NUMBER_UNSIGNED ? RK_LEAF_UNSIGNED
+                                                        : RK_LEAF_SIGNED;
+    const char *name = type.is_complex ? "complex" : kind == RK_LEAF_REAL ? "real" : "integer";
+    shape->type =
+        shape->is_fortran ? rk_text_intern_printf("%s(kind=%u)", name, type.bytes)
+        : kind != RK_LEAF_REAL
+            ? rk_text_intern_printf("%sint%u_t", kind == RK_LEAF_SIGNED ? "" : "u", 8 * type.bytes)
+            : rk_text_intern_printf("%s%s", type.is_complex ? "complex " : "",
+                                    type.bytes == sizeof(float)    ? "float"
+                                    : type.bytes == sizeof(double) ? "double"
+                                                                   : "long double");
+    shape->address = array->address;
+    shape->space = array->space;
+    shape->pid = array->space ? 0 : shape->pid;
+    shape->element_bytes = type.bytes << type.is_complex;
+    for (size_t i = 0; i < array->n_axes; i++) {
+        RkAxis axis = array->axes[shape->is_fortran ? i : array->n_axes - 1 - i];
+        rk_shape_add_axis(shape, (RkAxis){axis.count, shape->is_fortran,
+                                          axis.stride ? axis.stride : shape->element_bytes});
+    }
+    rk_shape_add_leaf(shape, (RkLeaf){"", kind, 0, type.bytes, 1 + type.is_complex});
+    return shape;
+}
+
+static RkShape *read_selection(const RkInferior *inferior, const RkArray *array,
+                               RkOmission **refusal)
+{
+    RkOmission cause = {RK_OMIT_TYPE, array->type.kind == RK_NUMBER_QUAD ? "real(kind=16)" : NULL};
+    for (size_t i = 0; i < array->n_axes; i++) {
+        cause.reason = array->axes[i].stride < 0 ? RK_OMIT_BACKWARD_SECTION : cause.reason;
+    }
+    if (cause.subject || cause.reason != RK_OMIT_TYPE) {
+        *refusal = rk_schema_copy(&rk_omission_schema, &cause);
+        return NULL;
+    }
+    return describe_array(inferior, array);
+}
+
 RkShape *rk_shape_read(RkInferior *inferior, const char *expression, RkOmission **refusal)
 {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(RK_PAGE_BYTES);
     g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
     g_autoptr(GError) error = NULL;
-    g_autofree char *own = rk_expression_prepare(&(RkExpressionUse){inferior}, expression, &error);
+    RkArray array;
+    if (rk_expression_locate_selection(inferior, expression, &array, &error)) {
+        return read_selection(inferior, &array, refusal);
+    }
+    g_autofree char *own =
+        error ? NULL : rk_expression_prepare(&(RkExpressionUse){inferior}, expression, &error);
     if (!own) {
         RkOmission cause = rk_omission(RK_OMIT_DEBUGGER_ERROR, error->message);
         *refusal = rk_schema_copy(&rk_omission_schema, &cause);

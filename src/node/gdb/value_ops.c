@@ -3,6 +3,7 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/bytes.h"
 #include "node/gdb/inferior_commands.h"
+#include "node/gdb/read_only.h"
 #include "node/gdb/value_contents.h"
 #include "node/gdb/value_layout.h"
 #include "node/gdb/value_reader.h"
@@ -26,6 +27,8 @@ static RkContent *read_returned_content(RkInferior *inferior, int thread, const 
 }
 
 const RkValueOps rk_gdb_value_ops = {
+    .set_read_only = rk_read_only_set,
+    .check_read_only = rk_read_only_check,
     .read_values = rk_values_read,
     .read_content = rk_gdb_read_printed_content,
     .read_variable_content = rk_gdb_read_variable_content,

@@ -45,11 +45,12 @@ static const char *ask(RkValueQuery *query, const char *command, const char *exp
         return "";
     }
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
-    const RkMiCall *call =
-        send(query, batch,
-             rk_query_printf(query, "%s%s %s",
-                             query->forbids_calls ? "with may-call-functions off -- " : "", command,
-                             rk_query_expand(query, expression)));
+    const char *limits = rk_gdb_is_read_only(rk_gdb_of(query->inferior)) ? RK_GDB_WITHOUT_EFFECTS
+                         : query->forbids_calls ? "with may-call-functions off -- "
+                                                : "";
+    const RkMiCall *call = send(
+        query, batch,
+        rk_query_printf(query, "%s%s %s", limits, command, rk_query_expand(query, expression)));
     rk_mi_batch_await(batch);
     query->is_optimized_out |=
         strstr(call->error ? call->error : call->console->str, "optimized out") != NULL;

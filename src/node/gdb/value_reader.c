@@ -68,9 +68,9 @@ static void create_safely(GPtrArray *objects)
     rk_var_objects_create(objects);
 }
 
-static void evaluate(RkVarPool *pool, const GPtrArray *roots, bool is_read_only, GArray *listings)
+static void evaluate(RkVarPool *pool, const GPtrArray *roots, GArray *listings)
 {
-    rk_roots_evaluate(pool, roots, is_read_only);
+    rk_roots_evaluate(pool, roots);
     g_autoptr(GPtrArray) to_create = g_ptr_array_new();
     RK_FOREACH_VALUE (RkChildListing, listing, listings) {
         RkVarObject *root = listing->parent;
@@ -238,10 +238,6 @@ static void complete(const RkVarPool *pool, GArray *listings, RkContentUse use, 
                 drop_reference_type(object);
             }
             rk_var_object_read_content(object, use);
-            // Watching it or assigning to it would repeat the call.
-            if (rk_var_object_is_kept(object)) {
-                g_clear_pointer(&object->value.expression, g_free);
-            }
             *(RkValue *)rk_schema_list_add(&rk_value_schema, &result->list.values) = object->value;
             object->value = (RkValue){0};
         }
@@ -261,7 +257,7 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
 {
     const char *expression = request->expression;
     g_autofree char *format = take_format(&expression);
-    g_autoptr(RkVarPool) pool = rk_var_pool_new(format, request->evaluation);
+    g_autoptr(RkVarPool) pool = rk_var_pool_new(format);
     g_autoptr(GArray) listings = g_array_new(false, false, sizeof(RkChildListing));
     g_array_set_clear_func(listings, listing_clear);
     g_autoptr(GHashTable) gdbs = g_hash_table_new(NULL, NULL);
@@ -275,7 +271,7 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
         list_locals(pool, results, listings);
     } else if (request->wanted == RK_VALUES_OF_EXPRESSION) {
         g_autoptr(GPtrArray) roots = add_roots(pool, results, expression, listings);
-        evaluate(pool, roots, request->is_read_only, listings);
+        evaluate(pool, roots, listings);
     } else {
         g_autoptr(GPtrArray) roots = add_roots(pool, results, expression, listings);
         create_safely(roots);

@@ -18,66 +18,8 @@
 #define FULL_TEXT_VISUALIZER                                                                       \
     "lambda value: type('Text', (), {'to_string': lambda self: value.format_string(%s)})()"
 
-// The result of an evaluation that has made a call or an assignment.
-typedef struct {
-    int64_t evaluation;
-    char *expression;
-    uint32_t number; // In gdb's history.
-} KeptResult;
-
-typedef struct {
-    GHashTable *by_evaluation; // NULL while there are none.
-} KeptResults;
-
-static void kept_result_free(gpointer result)
-{
-    g_free(((KeptResult *)result)->expression);
-    g_free(result);
-}
-
-static void kept_results_clear(void *results)
-{
-    g_clear_pointer(&((KeptResults *)results)->by_evaluation, g_hash_table_unref);
-}
-
-static KeptResults *kept_results_of(const RkInferior *inferior)
-{
-    static const RkInferiorPart part = {sizeof(KeptResults), kept_results_clear};
-    return rk_inferior_part(inferior, &part);
-}
-
-static const KeptResult *find_kept_result(const RkVarObject *object)
-{
-    GHashTable *results = kept_results_of(object->inferior)->by_evaluation;
-    return results ? g_hash_table_lookup(results, &object->evaluation) : NULL;
-}
-
-void rk_var_object_keep(const RkVarObject *root, uint32_t number)
-{
-    KeptResults *results = kept_results_of(root->inferior);
-    if (!results->by_evaluation) {
-        results->by_evaluation =
-            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, kept_result_free);
-    }
-    KeptResult *result = g_new(KeptResult, 1);
-    *result = (KeptResult){root->evaluation, g_strdup(root->source), number};
-    g_hash_table_replace(results->by_evaluation, &result->evaluation, result);
-}
-
-bool rk_var_object_is_kept(const RkVarObject *object)
-{
-    return find_kept_result(object) != NULL;
-}
-
-// The expression of a part has that of the whole in it, after nothing but "(" and "*".
 char *rk_var_object_spell(const RkVarObject *object, const char *expression)
 {
-    const KeptResult *kept = find_kept_result(object);
-    const char *whole = kept ? strstr(expression, kept->expression) : NULL;
-    if (whole) {
-        return g_strdup_printf("%.*s$%u%s", (int)(whole - expression), expression, kept->number,
-                               whole + strlen(kept->expression));
-    }
     RkExpressionUse use = {object->inferior, .forbids_calls = true};
     char *prepared = rk_expression_prepare(&use, expression, NULL);
     return prepared ? prepared : rk_convenience_rewrite(object->inferior, expression, NULL);
@@ -112,9 +54,9 @@ static void object_free(gpointer data)
     g_free(object);
 }
 
-RkVarPool *rk_var_pool_new(const char *format, int64_t evaluation)
+RkVarPool *rk_var_pool_new(const char *format)
 {
-    RkVarPool pool = {g_ptr_array_new_with_free_func(object_free), g_strdup(format), evaluation};
+    RkVarPool pool = {g_ptr_array_new_with_free_func(object_free), g_strdup(format)};
     return g_memdup2(&pool, sizeof pool);
 }
 
@@ -128,8 +70,7 @@ void rk_var_pool_free(RkVarPool *pool)
 RkVarObject *rk_var_pool_add(RkVarPool *pool, RkInferior *inferior, const char *source)
 {
     RkVarObject *object = g_new(RkVarObject, 1);
-    *object = (RkVarObject){inferior, .source = g_strdup(source), .evaluation = pool->evaluation,
-                            .lacks_text = true};
+    *object = (RkVarObject){inferior, .source = g_strdup(source), .lacks_text = true};
     g_ptr_array_add(pool->objects, object);
     return object;
 }

@@ -9,13 +9,12 @@
 typedef struct {
     RkInferior *inferior;
     RkValue value;
-    char *source;       /* An expression that gdb can evaluate to get it, or NULL. */
-    char *handle;       /* gdb's name for its variable object, or NULL if it has none. */
-    int64_t evaluation; /* Its pool's. */
-    bool is_variable;   /* It is an argument or a local variable. */
-    bool is_root;       /* That was made by -var-create, and has to be deleted. */
-    bool has_printer;   /* A pretty-printer supplies its text and its children. */
-    bool lacks_text;    /* The variable object gave only a placeholder, such as "{...}". */
+    char *source;     /* An expression that gdb can evaluate to get it, or NULL. */
+    char *handle;     /* gdb's name for its variable object, or NULL if it has none. */
+    bool is_variable; /* It is an argument or a local variable. */
+    bool is_root;     /* That was made by -var-create, and has to be deleted. */
+    bool has_printer; /* A pretty-printer supplies its text and its children. */
+    bool lacks_text;  /* The variable object gave only a placeholder, such as "{...}". */
 
     /* Of a child. */
     char *label;            /* gdb's word for it: a member's name, or a subscript. */
@@ -29,23 +28,16 @@ typedef struct {
 /** Owns RkVarObjects. Freeing it deletes their variable objects in gdb. */
 typedef struct {
     GPtrArray *objects;
-    char *format;       /* With which all texts are printed, such as "/x"; or "". */
-    int64_t evaluation; /* As RkValuesRequest has it. */
+    char *format; /* With which all texts are printed, such as "/x"; or "". */
 } RkVarPool;
 
-RkVarPool *rk_var_pool_new(const char *format, int64_t evaluation);
+RkVarPool *rk_var_pool_new(const char *format);
 void rk_var_pool_free(RkVarPool *pool);
 
 /** Adds an object of which nothing is known yet. @source may be NULL. */
 RkVarObject *rk_var_pool_add(RkVarPool *pool, RkInferior *inferior, const char *source);
 
 bool rk_var_object_is_fortran(const RkVarObject *object);
-
-/** Notes that gdb's history has the value of @root's source as $@number, for this evaluation. */
-void rk_var_object_keep(const RkVarObject *root, uint32_t number);
-
-/** Tests whether @object is a result that was kept, or a part of one. */
-bool rk_var_object_is_kept(const RkVarObject *object);
 
 /** Returns @expression, which selects @object or a part of it, as gdb must be given it. */
 char *rk_var_object_spell(const RkVarObject *object, const char *expression);

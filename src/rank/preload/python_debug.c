@@ -20,6 +20,7 @@ EXPORTED int rankle_python_profile(PyObject *unused, PyObject *frame, int event,
 RK_PYTHON_SOURCE(rk_python_helper, "python_helper.py");
 RK_PYTHON_SOURCE(rk_python_stops, "python_stops.py");
 RK_PYTHON_SOURCE(rk_python_contents, "python_contents.py");
+RK_PYTHON_SOURCE(rk_python_watch, "python_watch.py");
 
 enum {
     UNCAUGHT = -2,
@@ -242,10 +243,11 @@ static void start(void)
     static PyMethodDef own[] = {{"trace_this_thread", trace_this_thread, PY_ONE_ARGUMENT},
                                 {"store_locals", store_locals, PY_ONE_ARGUMENT}};
     has_started = true;
-    PyObject *globals = Py_BuildValue("{sssssOsNsN}", "__name__", "rankle", "contents_source",
-                                      rk_python_contents, "__builtins__", PyEval_GetBuiltins(),
-                                      own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL),
-                                      own[1].name, PyCFunction_NewEx(&own[1], NULL, NULL));
+    PyObject *globals =
+        Py_BuildValue("{sssssssOsNsN}", "__name__", "rankle", "contents_source", rk_python_contents,
+                      "watch_source", rk_python_watch, "__builtins__", PyEval_GetBuiltins(),
+                      own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL), own[1].name,
+                      PyCFunction_NewEx(&own[1], NULL, NULL));
     if (globals && rk_python_run_source(rk_python_helper, globals) &&
         rk_python_run_source(rk_python_stops, globals)) {
         get_profile = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "getprofile");

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     store_locals: Callable[[FrameType], None]
     trace_this_thread: Callable[[None], None]
     contents_source: str
+    watch_source: str
 
 FIELD, RECORD = "\x1f", "\x1e"
 CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
@@ -39,7 +40,7 @@ MAX_KEPT, MAX_COPIED_ITEMS = 100, 100000
 MAX_CHILDREN = 200  # RK_MAX_LISTED_CHILDREN
 STEP = "\x1d"  # Parts an expression from the positions and names of a path.
 QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables", "shape",
-             "keep", "printf")
+             "keep", "printf", "watched-shape")
 BUILT_IN, ELEMENTWISE = ("any", "all", "sum"), ("isnan", "isinf", "isfinite", "fabs")
 ARRAY_FUNCTIONS = (*BUILT_IN, *ELEMENTWISE, "count", "minval", "maxval", "minloc", "maxloc")
 ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
@@ -48,6 +49,11 @@ LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64
 
 # For each stopped thread, the names that the debugger adds to the program's.
 own_names: dict[int, dict[str, object]] = {}
+watch_names: dict[str, Any] = {}  # Those of python_watch.py, once it is loaded.
+
+
+class SideEffect(BaseException):
+    """A watch would have changed the program. No library takes this for an error of its own."""
 
 
 def is_users(code: CodeType) -> bool:
@@ -113,6 +119,9 @@ def is_from_handler(traceback: TracebackType | None) -> bool:
 
 
 def describe_error(error: BaseException) -> str:
+    if isinstance(error, SideEffect):
+        return (f"A watch must not change the program, and this would {error}. "
+                "Use print to evaluate it once.")
     return f"{type(error).__name__}: {error}"
 
 
@@ -300,18 +309,22 @@ def format_as_printf(arguments: Any) -> str:
     return first.replace("\0", "%%") % tuple(values)
 
 
-def evaluate(frame: FrameType, expression: str) -> Any:
+def evaluate(frame: FrameType, expression: str, is_watch: bool = False) -> Any:
     # In one namespace, so that a comprehension sees the local variables.
     names = {**frame.f_globals, **frame.f_locals}
     names.update(own_names.get(threading.get_ident(), ()))
     kept_values.add_to(names, expression)
-    code = compile(expression.strip(), "<rankle>", "eval")
-    if any(name in expression for name in ARRAY_FUNCTIONS):
-        tree = compile(expression.strip(), "<rankle>", "eval", ONLY_SYNTAX_TREE)
-        redirect_calls(tree, names, True)
-        names["<array function>"] = call_array_function
-        code = compile(tree, "<rankle>", "eval")
-    return eval(code, names)
+    if not is_watch and not any(name in expression for name in ARRAY_FUNCTIONS):
+        return eval(compile(expression.strip(), "<rankle>", "eval"), names)
+    tree = compile(expression.strip(), "<rankle>", "eval", ONLY_SYNTAX_TREE)
+    redirect_calls(tree, names, True)
+    names["<array function>"] = call_array_function
+    if not is_watch:
+        return eval(compile(tree, "<rankle>", "eval"), names)
+    if "evaluate_watch" not in watch_names:
+        watch_names["SideEffect"] = SideEffect
+        exec(compile(watch_source, "<rankle>", "exec"), watch_names)
+    return watch_names["evaluate_watch"](tree, names)
 
 
 def list_attributes(value: object) -> dict[str, object]:
@@ -591,7 +604,7 @@ class Debugger:
 
     def say_children(self, frame: FrameType, argument: str) -> None:
         expression, *steps, first = argument.split(STEP)
-        value, expression = evaluate(frame, expression), expression.strip()
+        value, expression = evaluate(frame, expression, True), expression.strip()
         is_selected = False  # Then a further selector needs no brackets before it.
         for start, wanted in zip(steps[::2], steps[1::2]):
             found = [child for child in list_children(value, int(start)) if child[0] == wanted]
@@ -618,8 +631,9 @@ class Debugger:
             text, contents = ("", "") if variable else self.contents.show(value)
             self.say("contents", contents)
             return text
-        if question == "shape":
-            self.say("shape", self.contents.describe(evaluate(frame, argument), "shape"))
+        if question in ("shape", "watched-shape"):
+            value = evaluate(frame, argument, question == "watched-shape")
+            self.say("shape", self.contents.describe(value, "shape"))
             return ""
         if question == "set":
             variables = frame.f_locals
@@ -635,7 +649,7 @@ class Debugger:
             return ""
         text = ""
         if question == "evaluate":
-            text = self.say_value(argument, argument, evaluate(frame, argument), MAX_VALUE)
+            text = self.say_value(argument, argument, evaluate(frame, argument, True), MAX_VALUE)
         elif question == "children":
             self.say_children(frame, argument)
         elif question == "variables":
