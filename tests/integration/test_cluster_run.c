@@ -259,6 +259,22 @@ static void test_page_output(void)
     cluster_await_idle();
 }
 
+// Each host has a $TMPDIR of its own. Rank 0 is on node1, and the source only on node2.
+static void test_source_on_one_node(void)
+{
+    shell_ok("printf 'int main(void)\\n{\\n    int x = 0;\\n    return x;\\n}\\n' >far.c && "
+             "cp \"$FIXTURES/source_client.py\" .");
+    login_ok("srun -w node2 sh -c 'mv far.c $TMPDIR && cc -g $TMPDIR/far.c -o far' && "
+             "test ! -e $TMPDIR/far.c && "
+             "python3 source_client.py $TMPDIR/far.c srun -w node[1-2] -n 2 ./far >found.json");
+    assert_jq("found.json", "[.page == .editor, (.page | length), .line]", "[true,48,4]");
+    assert_jq("found.json", ".list | map([.[0], (.[1] | test(\"4 +return x;\"))])",
+              "[[\"0-1\",true]]");
+    assert_jq("found.json", ".[\"past the end\"] | map([.[0], (.[1] | test(\"5 lines\"))])",
+              "[[\"0-1\",true]]");
+    cluster_await_idle();
+}
+
 static void test_debug_joins(void)
 {
     cluster_submit(SHAPE, RUN "--on-crash debug srun --mpi=pmix ./mpi_nodes.openmpi crash");
@@ -454,6 +470,7 @@ int main(int argc, char **argv)
                              test_debug_launch);
     }
     g_test_add_func("/page-output", test_page_output);
+    g_test_add_func("/source-on-one-node", test_source_on_one_node);
     g_test_add_func("/debug-joins", test_debug_joins);
     g_test_add_func("/second-user", test_second_user);
     g_test_add_func("/one-node-opens-no-port", test_one_node_opens_no_port);

@@ -7,13 +7,15 @@
 #include "common/protocol/inspect_messages.h"
 #include "common/protocol/run_messages.h"
 #include "common/protocol/session_messages.h"
+#include "common/protocol/source_messages.h"
 #include "common/protocol/value_messages.h"
 
 #include <stddef.h>
 
 const RkSchema *const *const rk_answer_schemas[] = {
-    rk_run_answers,  rk_breakpoint_answers, rk_inspect_answers, rk_value_answers,
-    rk_heap_answers, rk_command_answers,    rk_session_answers, NULL};
+    rk_run_answers,     rk_breakpoint_answers, rk_inspect_answers,
+    rk_source_answers,  rk_value_answers,      rk_heap_answers,
+    rk_command_answers, rk_session_answers,    NULL};
 
 static const RkField fields[] = {
     RK_FIELD(RkAnswer, ranks, RANKS, true),

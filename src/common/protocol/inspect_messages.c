@@ -67,7 +67,8 @@ const RkSchema rk_task_list_schema = RK_SCHEMA(
 
 const RkSchema rk_source_listing_schema = RK_SCHEMA(
     SourceListing, RK_FIELD(RkSourceListing, first_line, U32, .required = true),
-    RK_FIELD(RkSourceListing, selected_line, U32), RK_FIELD(RkSourceListing, lines, STRINGS));
+    RK_FIELD(RkSourceListing, selected_line, U32), RK_FIELD(RkSourceListing, lines, STRINGS),
+    RK_FIELD(RkSourceListing, missing_file, TEXT));
 
 const RkSchema rk_source_file_schema =
     RK_SCHEMA(SourceFile, RK_FIELD(RkSourceFile, path, TEXT, .required = true));

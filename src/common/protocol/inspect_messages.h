@@ -140,6 +140,7 @@ typedef struct {
     uint32_t first_line;
     uint32_t selected_line; /* 0 if it is not among these. */
     char **lines;
+    const char *missing_file; /* If the rank's host lacks it, the front end finds the lines. */
 } RkSourceListing;
 
 /** One of the user's source files that the debug information names. */

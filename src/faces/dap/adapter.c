@@ -18,6 +18,7 @@ void rk_dap_adapter_init(RkAdapter *adapter)
     adapter->log_points =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_log_point_free);
     adapter->step_targets = g_ptr_array_new();
+    adapter->fetched_paths = g_ptr_array_new();
 }
 
 void rk_dap_adapter_clear(RkAdapter *adapter)
@@ -28,6 +29,7 @@ void rk_dap_adapter_clear(RkAdapter *adapter)
     json_decref(adapter->breakpoints);
     g_hash_table_unref(adapter->log_points);
     g_ptr_array_unref(adapter->step_targets);
+    g_ptr_array_unref(adapter->fetched_paths);
 }
 
 static void append_line(const RkAdapter *adapter, const RkAnswerLine *line, GString *text)

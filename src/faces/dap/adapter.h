@@ -19,9 +19,10 @@ typedef struct {
     GPtrArray *threads;  /* RkDapThread; see threads.h. */
     GHashTable *handles; /* By number. */
     int last_handle;
-    json_t *breakpoints;     /* For each file or kind, from each one's command to its state. */
-    GPtrArray *step_targets; /* The names that were offered last; interned. */
-    int line_offset;         /* 1 if the editor counts lines from 0. */
+    json_t *breakpoints;      /* For each file or kind, from each one's command to its state. */
+    GPtrArray *step_targets;  /* The names that were offered last; interned. */
+    GPtrArray *fetched_paths; /* Interned. One's sourceReference is its position from 1. */
+    int line_offset;          /* 1 if the editor counts lines from 0. */
     bool is_started, is_configured, stops_at_entry, has_ended;
     bool has_chosen_frames;
     GHashTable *log_points; /* RkLogPoint, by the number of its tracepoint. */

@@ -11,6 +11,7 @@
 #include "faces/dap/handles.h"
 #include "faces/dap/launch.h"
 #include "faces/dap/resume.h"
+#include "faces/dap/sources.h"
 #include "faces/dap/threads.h"
 #include "faces/dap/values.h"
 #include "front_end/session/due_hits.h"
@@ -82,6 +83,7 @@ static const RequestType request_types[] = {
     {"setExceptionBreakpoints", rk_dap_set_exception_breakpoints},
     {"threads", rk_dap_list_threads},
     {"stackTrace", rk_dap_list_frames},
+    {"source", rk_dap_read_source},
     {"exceptionInfo", rk_dap_describe_exception},
     {"continue", rk_dap_continue},
     {"next", rk_dap_next},

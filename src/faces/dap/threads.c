@@ -6,6 +6,7 @@
 #include "common/protocol/run_messages.h"
 #include "faces/dap/handles.h"
 #include "faces/dap/neovim.h"
+#include "faces/dap/sources.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/render/exception_text.h"
 #include "front_end/render/float_text.h"
@@ -260,16 +261,13 @@ json_t *rk_dap_list_threads(RkAdapter *adapter, const json_t *arguments G_GNUC_U
     return json_pack("{s:o}", "threads", list);
 }
 
-static json_t *describe_frame(const RkAdapter *adapter, const RkFrameList *stack, size_t index,
-                              int id)
+static json_t *describe_frame(RkAdapter *adapter, const RkFrameList *stack, size_t index, int id)
 {
     const RkPlace *place = stack->frames->pdata[index];
     // Python calls code without a file "<string>" or the like.
     const char *file = place->file && *place->file != '<' ? place->file : NULL;
     g_autofree char *name = rk_frame_list_label(stack, index);
-    json_t *source =
-        file ? json_pack("{s:s, s:o}", "path", file, "name", rk_dap_label(rk_text_basename(file)))
-             : NULL;
+    json_t *source = file ? rk_dap_describe_source(adapter, file) : NULL;
     return json_pack("{s:i, s:o, s:o*, s:i, s:i}", "id", id, "name", rk_dap_label(name), "source",
                      source, "line", file ? (int)place->line - adapter->line_offset : 0, "column",
                      file != NULL);

@@ -3,12 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "front_end/session/inspection.h"
-
-#include <sys/stat.h>
-
-enum {
-    MAX_SOURCE_BYTES = 16 << 20,
-};
+#include "front_end/session/source_files.h"
 
 typedef struct {
     char **files;
@@ -51,20 +46,13 @@ bool rk_web_serve_source(RkWebState *state, const void *request, void *response,
         return rk_fail(error, RK_ERROR_USAGE,
                        "the job's debug information does not name that file");
     }
-    struct stat file;
-    if (stat(path, &file) != 0) {
-        return rk_fail_errno(
-            error, "if the sources have moved, use `set substitute-path FROM TO`; %s", path);
-    }
-    if (!S_ISREG(file.st_mode) || file.st_size > MAX_SOURCE_BYTES) {
-        return rk_fail(error, RK_ERROR_FORMAT, "%s is no plain file of at most 16 MiB", path);
-    }
-    g_autofree char *bytes = NULL;
-    size_t size;
-    if (!g_file_get_contents(path, &bytes, &size, error)) {
+    g_autoptr(GBytes) source = rk_session_read_source(state->session, path, error);
+    if (!source) {
         return false;
     }
+    size_t size;
+    const char *bytes = g_bytes_get_data(source, &size);
     *(RkSourceContents *)response =
-        (RkSourceContents){g_strdup(path), g_utf8_make_valid(bytes, (gssize)size)};
+        (RkSourceContents){g_strdup(path), g_utf8_make_valid(size ? bytes : "", (gssize)size)};
     return true;
 }

@@ -10,6 +10,7 @@
 #include "front_end/commands/report_commands.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/inspection.h"
+#include "front_end/session/source_files.h"
 #include "node/gdb/command_table.h"
 
 #include <string.h>

@@ -64,13 +64,6 @@ void rk_session_list(RkSession *session, const RkSelection *ranks, RkListTopic t
                                  answers);
 }
 
-void rk_session_list_source(RkSession *session, const RkSelection *ranks, uint32_t line,
-                            RkAnswers *answers)
-{
-    rk_session_ask_stopped_ranks(session, ranks, &rk_list_source_schema, &(RkListSource){line},
-                                 answers);
-}
-
 GPtrArray *rk_session_list_source_files(RkSession *session)
 {
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);

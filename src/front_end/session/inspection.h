@@ -23,10 +23,6 @@ void rk_session_select_gpu_thread(RkSession *session, const RkSelection *ranks,
 void rk_session_list(RkSession *session, const RkSelection *ranks, RkListTopic topic,
                      RkAnswers *answers);
 
-/** Lists the source around @line. With 0, around the selected line and then on from there. */
-void rk_session_list_source(RkSession *session, const RkSelection *ranks, uint32_t line,
-                            RkAnswers *answers);
-
 /** Returns the interned paths of the user's source files in all applications. */
 GPtrArray *rk_session_list_source_files(RkSession *session);
 

@@ -67,6 +67,8 @@ RkSession *rk_session_new(const RkSessionOptions *options)
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
         .sets =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
+        .fetched_sources =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
         .breakpoints = rk_breakpoint_table_new(),
         .displays = g_ptr_array_new_with_free_func(display_free),
         .changes = rk_answers_new(),
@@ -99,6 +101,7 @@ void rk_session_free(RkSession *session)
     g_ptr_array_unref(session->apps);
     rk_transcript_free(session->transcript);
     g_hash_table_unref(session->sets);
+    g_hash_table_unref(session->fetched_sources);
     g_clear_pointer(&session->focus, g_array_unref);
     g_ptr_array_unref(session->breakpoints);
     g_ptr_array_unref(session->displays);

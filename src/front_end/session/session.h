@@ -65,8 +65,9 @@ typedef struct RkSession {
     RkTranscript *transcript;
     char *folder; /* For the files that commands name. `cd` changes it. */
     GPtrArray *apps;
-    GHashTable *sets;   /* From a name to its RkSelection. */
-    RkSelection *focus; /* NULL for all. */
+    GHashTable *sets;            /* From a name to its RkSelection. */
+    RkSelection *focus;          /* NULL for all. */
+    GHashTable *fetched_sources; /* See source_files.h. */
     GPtrArray *breakpoints, *displays;
     uint32_t last_breakpoint, last_display;
     uint32_t bpnum; /* The breakpoint that the last such command has set; 0 if that failed. */

@@ -36,6 +36,13 @@ static void list_source(const RkRankCall *call)
     }
 }
 
+static void read_source(const RkRankCall *call)
+{
+    RK_FOREACH (const RkInferior, inferior, call->inferiors) {
+        rk_source_read(inferior, call->body, call->answers);
+    }
+}
+
 static void list_source_files(const RkRankCall *call)
 {
     rk_source_list_files(call->inferiors, call->answers);
@@ -78,6 +85,7 @@ const RkRankHandler rk_inspect_handlers[] = {
     {.run = select_thread, .needs_stop = true, .schema = &rk_select_thread_schema},
     {.run = select_gpu_thread, .needs_stop = true, .schema = &rk_select_gpu_thread_schema},
     {.run = list_source, .needs_stop = true, .schema = &rk_list_source_schema},
+    {.run = read_source, .may_be_dropped = true, .schema = &rk_read_source_schema},
     {.run = list_source_files, .schema = &rk_list_source_files_schema},
     {.run = list_items, .needs_stop = true, .schema = &rk_list_items_schema},
     {NULL},

@@ -3,14 +3,9 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
-#include "common/protocol/inspect_messages.h"
 #include "node/backend/pool.h"
 
 #include <unistd.h>
-
-enum {
-    LISTED_LINES = 10,
-};
 
 static void refuse(const RkInferior *inferior, enum RkInspectProblem problem, const char *name,
                    uint32_t number, RkAnswers *answers)
@@ -19,40 +14,37 @@ static void refuse(const RkInferior *inferior, enum RkInspectProblem problem, co
                        &(RkInspectRefusal){problem, (char *)name, number});
 }
 
-// Reads @file as the process sees it, which may be in a container. Returns NULL if it cannot.
-static char **read_lines(const RkInferior *inferior, const char *file)
+// Returns the way to @file as the process sees it, which may be in a container.
+static char *locate(const RkInferior *inferior, const char *file)
 {
-    g_autofree char *path =
-        g_strdup_printf("/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), file);
-    g_autofree char *source = NULL;
-    return g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
-                   g_file_get_contents(path, &source, NULL, NULL)
-               ? g_strsplit(g_strchomp(source), "\n", -1)
-               : NULL;
+    return g_strdup_printf("/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), file);
 }
 
 static void list_lines(RkInferior *inferior, const char *file, uint32_t first, RkAnswers *answers)
 {
-    g_auto(GStrv) lines = read_lines(inferior, file);
-    if (!lines) {
-        refuse(inferior, RK_INSPECT_UNREADABLE_FILE, file, 0, answers);
-        return;
-    }
-    uint32_t count = g_strv_length(lines), last = MIN(first + LISTED_LINES - 1, count);
+    g_autofree char *path = locate(inferior, file);
+    g_autoptr(GBytes) source = rk_source_load(path);
+    RkSourceListing listing = {first, .missing_file = source ? NULL : file};
+    uint32_t count = source ? rk_source_listing_fill(&listing, source) : UINT32_MAX,
+             last = MIN(first + RK_LISTED_LINES - 1, count), line = inferior->place.line;
     if (first > count) {
         refuse(inferior, RK_INSPECT_PAST_END, rk_text_basename(file), count, answers);
-        return;
+    } else {
+        listing.selected_line =
+            file == inferior->place.file && line >= first && line <= last ? line : 0;
+        inferior->user_state->source = (RkSourcePosition){file, first, last, file, last};
+        rk_inferior_reply(inferior, answers, &rk_source_listing_schema, &listing);
     }
-    char *listed[LISTED_LINES + 1] = {NULL};
-    RkSourceListing listing = {first, .lines = listed};
-    for (uint32_t line = first; line <= last; line++) {
-        listed[line - first] = g_strchomp(lines[line - 1]);
-        if (file == inferior->place.file && line == inferior->place.line) {
-            listing.selected_line = line;
-        }
+    g_strfreev(listing.lines);
+}
+
+void rk_source_read(const RkInferior *inferior, const RkReadSource *request, RkAnswers *answers)
+{
+    g_autofree char *path = locate(inferior, request->path);
+    g_autoptr(GBytes) bytes = request->wants_bytes ? rk_source_load(path) : NULL;
+    if (request->wants_bytes ? bytes != NULL : rk_source_is_readable(path)) {
+        rk_inferior_reply(inferior, answers, &rk_source_text_schema, &(RkSourceText){bytes});
     }
-    inferior->user_state->source = (RkSourcePosition){file, first, last, file, last};
-    rk_inferior_reply(inferior, answers, &rk_source_listing_schema, &listing);
 }
 
 void rk_source_list(RkInferior *inferior, uint32_t line, RkAnswers *answers)
@@ -65,7 +57,8 @@ void rk_source_list(RkInferior *inferior, uint32_t line, RkAnswers *answers)
         list_lines(inferior, file, listed->last_line + 1, answers);
     } else {
         uint32_t middle = line ? line : inferior->place.line;
-        list_lines(inferior, file, MAX(middle, LISTED_LINES / 2 + 1) - LISTED_LINES / 2, answers);
+        list_lines(inferior, file, MAX(middle, RK_LISTED_LINES / 2 + 1) - RK_LISTED_LINES / 2,
+                   answers);
     }
 }
 
