@@ -1,11 +1,16 @@
 // An array of the ranks in focus, with its statistics.
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { brief, HeatMap, Plot } from "./charts";
-import { measure, toCsv, toMatrix, toSheet } from "./matrix";
+import { listLimits, nameRanks } from "./arrayLimits";
+import { HeatMap } from "./HeatMap";
+import { type Matrix, toMatrix } from "./matrix";
 import type { WebArray } from "./messages";
-import { formatRanks, parseRanks, shorten } from "./rankSets";
+import { spellRounded } from "./numbers";
+import { Plot } from "./Plot";
+import { formatRanks } from "./rankSets";
 import { note, session } from "./session";
+import { toCsv, toSheet } from "./sheet";
+import { measure, type Statistics } from "./statistics";
 import { Table } from "./Table";
 import { useRequest } from "./useRequest";
 import { Empty, Field, Shown, Tabs } from "./widgets";
@@ -16,28 +21,56 @@ function download(name: string, text: string): void {
   URL.revokeObjectURL(href);
 }
 
-/** Returns what is not shown of the value, or "". */
-export function describeLimits({ ranks, arrays }: WebArray): string {
-  const isCut = arrays.some(({ axes }) => axes.some(({ shown, count }) => shown < count));
-  return [
-    arrays.length < parseRanks(ranks).length &&
-      `This is only rank ${shorten(formatRanks(arrays.map(({ rank }) => rank)))}; focus on others for theirs.`,
-    isCut && "This is only its first part; a slice shows others.",
-    arrays.some(({ bytes }) => bytes > 8) && "The numbers are rounded to doubles.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+// A file outlives the page, so both its name and its first cell say what it lacks.
+function exportCsv(data: WebArray, matrix: Matrix): void {
+  const limits = listLimits(data);
+  const name = data.expression + (data.arrays[0]?.field ?? "");
+  download(
+    `${name.replace(/\W+/g, "_")}${limits.length > 0 ? ".partial" : ""}.csv`,
+    toCsv(limits.length > 0 ? `${name} (partial. ${limits.join(" ")})` : name, toSheet(matrix)),
+  );
+}
+
+export function Limits({ data }: { data: WebArray }): JSX.Element | null {
+  const limits = listLimits(data);
+  return limits.length > 0 ? <p class="below limits">{limits.join(" ")}</p> : null;
+}
+
+function Figures(props: { data: WebArray; matrix: Matrix; statistics: Statistics }): JSX.Element {
+  const { data, matrix } = props;
+  const { count, min, max, mean, deviation, nan, infinite } = props.statistics;
+  const types = new Set(data.arrays.map(({ type }) => type));
+  const figures = {
+    of: nameRanks(formatRanks(data.arrays.map(({ rank }) => rank)), data.app),
+    type: `${data.arrays[0]?.type}${types.size > 1 ? " and others" : ""}`,
+    count,
+    ...(count > nan + infinite && {
+      min: matrix.text(min),
+      max: matrix.text(max),
+      mean: min === max ? matrix.text(min) : spellRounded(mean, deviation),
+      deviation: spellRounded(deviation),
+    }),
+    NaN: nan,
+    infinite,
+  };
+  return (
+    <dl class="statistics">
+      {Object.entries(figures).map(([name, value]) => (
+        <div class={value && (name === "NaN" || name === "infinite") ? "error" : ""}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
 }
 
 function Numbers({ data }: { data: WebArray }): JSX.Element {
-  const { array, arrayForm } = session.notes;
-  const [matrix, statistics] = useMemo(() => {
+  const { arrayForm, hasAllDigits } = session.notes;
+  const [matrix, statistics, sheet] = useMemo(() => {
     const own = toMatrix(data.arrays);
-    return [own, measure(own)] as const;
+    return [own, measure(own), toSheet(own)] as const;
   }, [data]);
-  const { count, min, max, mean, deviation, nan, infinite } = statistics;
-  const figures = count > nan + infinite ? { min, max, mean, deviation } : {};
-  const limits = describeLimits(data);
   return (
     <>
       <Tabs
@@ -45,46 +78,26 @@ function Numbers({ data }: { data: WebArray }): JSX.Element {
         chosen={arrayForm}
         choose={(name) => note({ arrayForm: name })}
       >
-        <button
-          onClick={() =>
-            download(
-              `${array.replace(/\W+/g, "_")}.csv`,
-              toCsv(array + (data.arrays[0]?.field ?? ""), toSheet(matrix)),
-            )
-          }
-        >
-          Export CSV
-        </button>
+        {arrayForm === "Table" && (
+          <label class="digits">
+            <input
+              type="checkbox"
+              checked={hasAllDigits}
+              onChange={() => note({ hasAllDigits: !hasAllDigits })}
+            />
+            All digits
+          </label>
+        )}
+        <button onClick={() => exportCsv(data, matrix)}>Export CSV</button>
       </Tabs>
-      <dl class="statistics">
-        <div>
-          <dt>type</dt>
-          <dd>{data.arrays[0]?.type}</dd>
-        </div>
-        <div>
-          <dt>count</dt>
-          <dd>{count}</dd>
-        </div>
-        {Object.entries(figures).map(([name, value]) => (
-          <div>
-            <dt>{name}</dt>
-            <dd>{brief(value)}</dd>
-          </div>
-        ))}
-        {Object.entries({ NaN: nan, infinite }).map(([name, value]) => (
-          <div class={value ? "error" : ""}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
-      {limits && <p class="tools faint">{limits}</p>}
-      {count === 0 ? (
+      <Limits data={data} />
+      <Figures {...{ data, matrix, statistics }} />
+      {statistics.count === 0 ? (
         <Empty>It is empty.</Empty>
       ) : arrayForm === "Table" ? (
-        <Table sheet={toSheet(matrix)} />
+        <Table sheet={sheet} hasAllDigits={hasAllDigits} />
       ) : arrayForm === "Plot" ? (
-        <Plot matrix={matrix} />
+        <Plot {...{ matrix, statistics }} />
       ) : (
         <HeatMap {...{ matrix, statistics }} />
       )}

@@ -1,11 +1,12 @@
 // Two applications side by side.
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { describeLimits } from "./ArrayView";
+import { Limits } from "./ArrayView";
 import { groupsOf } from "./groups";
-import { type Sheet, toMatrix, toSheet } from "./matrix";
+import { toMatrix } from "./matrix";
 import type { WebArray, WebVariable } from "./messages";
 import { note, run, session } from "./session";
+import { type Sheet, toSheet } from "./sheet";
 import { Table } from "./Table";
 import { useRequest } from "./useRequest";
 import { Twist, Value } from "./Variables";
@@ -51,7 +52,7 @@ function Rows({
                 </th>
                 {pair.map((variable) => (
                   <td>
-                    <div class="row">
+                    <div class="row entry">
                       {variable ? (
                         <Value variable={variable} />
                       ) : (
@@ -70,9 +71,15 @@ function Rows({
   );
 }
 
-function toNamedSheet(data: WebArray): Sheet {
-  const sheet = toSheet(toMatrix(data.arrays));
-  return { ...sheet, columnLabel: (column) => `$${data.app} ${sheet.columnLabel(column)}` };
+// Columns are paired by their positions. So a rank that only one side has comes last.
+function toPairedSheet(data: WebArray, other: WebArray): Sheet {
+  const isSingle = data.arrays.length === 1 && other.arrays.length === 1;
+  const paired = data.arrays.filter(({ rank }) => other.arrays.some((own) => own.rank === rank));
+  const rest = data.arrays.filter((array) => !paired.includes(array));
+  const sheet = toSheet(toMatrix(isSingle ? data.arrays : paired.concat(rest)));
+  const name = (column: number): string =>
+    sheet.columnLabel(column) && `$${data.app} ${sheet.columnLabel(column)}`;
+  return { ...sheet, columnLabel: name };
 }
 
 function Elements({
@@ -86,7 +93,8 @@ function Elements({
   const ours = useRequest("array", { expression, ranks: `$${a}` }).data;
   const theirs = useRequest("array", { expression, ranks: `$${b}` }).data;
   const sheets = useMemo(
-    () => ours && theirs && { sheet: toNamedSheet(ours), other: toNamedSheet(theirs) },
+    () =>
+      ours && theirs && { sheet: toPairedSheet(ours, theirs), other: toPairedSheet(theirs, ours) },
     [ours, theirs],
   );
   return (
@@ -94,8 +102,8 @@ function Elements({
       <Shown reply={verdict}>
         {({ answers }) => answers.map((answer) => <Line {...answer} />)}
       </Shown>
-      {ours && describeLimits(ours) && <p class="tools faint">{describeLimits(ours)}</p>}
-      {sheets && <Table {...sheets} />}
+      {[ours, theirs].map((data) => data && <Limits data={data} />)}
+      {sheets && <Table {...sheets} hasAllDigits />}
     </div>
   );
 }
@@ -103,7 +111,8 @@ function Elements({
 function Sides({ names }: { names: string[] }): JSX.Element {
   const [chosen, setChosen] = useState<string[]>([]);
   const apps = [0, 1].map((side) => chosen[side] ?? names[side]) as Pair<string>;
-  const { watches, open, compared } = session.notes;
+  const { open, compared } = session.notes;
+  const { watches = [] } = session.state;
   const ours = useRequest("variables", { watches, open, locals: true, ranks: `$${apps[0]}` });
   const theirs = useRequest("variables", { watches, open, locals: true, ranks: `$${apps[1]}` });
   const list = ({ data }: typeof ours): WebVariable[] | undefined =>

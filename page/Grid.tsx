@@ -11,7 +11,7 @@ const MAX_HEIGHT = 230;
 const MAX_PITCH = 36;
 const LABELLED_PITCH = 24;
 const CELL_PITCH = 6;
-const DIMMED = 0.3;
+const DIMMED = 0.45;
 
 interface Layout {
   columns: number;
@@ -45,13 +45,15 @@ function paintCells(
     const [fill, ink] = [colour(paintOf(group)), colour("card")];
     for (const rank of group.members) {
       const [x, y] = [(rank % columns) * pitch, Math.floor(rank / columns) * pitch];
-      context.globalAlpha = !lit || lit.has(rank) ? 1 : DIMMED;
-      context.fillStyle = fill;
+      // A rank out of focus is hollow, so that its colour and its number keep their contrast.
+      const isLit = !lit || lit.has(rank);
+      const inset = isLit ? 0 : 0.5;
+      context.fillStyle = context.strokeStyle = fill;
       context.beginPath();
-      context.roundRect(x, y, side, side, side / 6);
-      context.fill();
-      context.globalAlpha = 1;
-      context.fillStyle = ink;
+      context.roundRect(x + inset, y + inset, side - 2 * inset, side - 2 * inset, side / 6);
+      if (isLit) context.fill();
+      else context.stroke();
+      context.fillStyle = isLit ? ink : fill;
       if (pitch >= LABELLED_PITCH) context.fillText(String(rank), x + side / 2, y + side / 2 + 1);
     }
   }

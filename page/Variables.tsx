@@ -1,9 +1,9 @@
 // Watches and locals, each number with a sparkline across the ranks.
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { hasStopped } from "./groups";
 import type { WebVariable } from "./messages";
-import { act, note, session } from "./session";
+import { act, note, request, session, update } from "./session";
 import { useRequest } from "./useRequest";
 import { Badge, Empty, Field, Shown } from "./widgets";
 
@@ -35,6 +35,19 @@ function Sparkline({ columns }: Pick<WebVariable, "columns">): JSX.Element {
   );
 }
 
+// A line may end after one group of ranks with its value, and within one only if that is long.
+const BETWEEN_GROUPS = /(?<= {2})(?=\w*\[\d|\(\d+ more)|(?<=^min .*, )/;
+
+function Piece({ text }: { text: string }): JSX.Element {
+  const start = /^\w*\[\d[^\]]*\] \S{1,16}/.exec(text)?.[0] ?? "";
+  return (
+    <span class="piece">
+      {start && <span class="unbroken">{start}</span>}
+      {text.slice(start.length)}
+    </span>
+  );
+}
+
 /** The children come before the text. */
 export function Value({
   variable: { text, columns, error },
@@ -45,14 +58,13 @@ export function Value({
 }): JSX.Element {
   return (
     <>
-      <span class="words">
-        {children}
-        <wbr />
-        <span class={error ? "value faint" : "value"} title={text}>
-          {text}
-        </span>
-      </span>
       {columns.length > 1 && <Sparkline columns={columns} />}
+      {children}
+      <span class={error ? "value faint" : "value"} title={text}>
+        {text.split(BETWEEN_GROUPS).map((piece) => (
+          <Piece text={piece} />
+        ))}
+      </span>
     </>
   );
 }
@@ -70,44 +82,89 @@ export function Twist({ variable: { key, name, opens } }: { variable: WebVariabl
   );
 }
 
-function Row({ variable, remove }: { variable: WebVariable; remove?: () => void }): JSX.Element {
-  const [isEditing, setEditing] = useState(false);
-  const { name, expression, selection, partial, parts, omitted } = variable;
+const ICONS = {
+  Edit: "M2 12l1-3.5 6.5-6.5 2.5 2.5-6.5 6.5z",
+  Draw: "M2 2v10h10M4.5 9l2.5-4 2 2.5 3-4.5",
+  Remove: "M3 3l8 8M11 3l-8 8",
+};
 
-  function assign(value: string): void {
-    setEditing(false);
-    if (expression && value) act("assign", { expression, value, ranks: selection });
+function Action({ name, onClick }: { name: keyof typeof ICONS; onClick: () => void }): JSX.Element {
+  return (
+    <button aria-label={name} title={name} onClick={onClick}>
+      <svg viewBox="0 0 14 14">
+        <path d={ICONS[name]} />
+      </svg>
+    </button>
+  );
+}
+
+async function changeWatch(expression: string, remove = false): Promise<string> {
+  try {
+    await request("change_watch", { expression, remove });
+    return "";
+  } catch (error) {
+    const failure = `The watch may not have been changed: ${(error as Error).message}`;
+    update({ failure });
+    return failure;
+  }
+}
+
+function Assignment({
+  variable,
+  close,
+}: {
+  variable: WebVariable;
+  close: () => void;
+}): JSX.Element {
+  const { name, expression = "", selection, text } = variable;
+  const frame = useRef<HTMLDivElement>(null);
+
+  // A value that is refused stays in the field, to be corrected.
+  async function assign(value: string): Promise<void> {
+    if (!value.trim() || !(await act("assign", { expression, value, ranks: selection }))) close();
+  }
+
+  // The field stays open while the user is in another window.
+  function onFocusOut(): void {
+    if (!frame.current?.contains(document.activeElement)) close();
   }
 
   return (
+    <div class="edit" ref={frame} onFocusOut={onFocusOut}>
+      <Field
+        hint={`New value of ${name}`}
+        initial={Number.isFinite(Number(text)) ? text : ""}
+        takesKeyboard
+        enter={assign}
+        cancel={close}
+      />
+    </div>
+  );
+}
+
+function Row({ variable, isWatch }: { variable: WebVariable; isWatch?: boolean }): JSX.Element {
+  const [isEditing, setEditing] = useState(false);
+  const { name, expression, selection, partial, error, parts, omitted } = variable;
+  const usable = error ? undefined : expression;
+  return (
     <div class="variable" data-name={name}>
       <Twist variable={variable} />
-      <div class="row" onDblClick={() => setEditing(!!expression)}>
-        {isEditing ? (
-          <span
-            class="edit"
-            ref={(element) => element?.querySelector("input")?.focus()}
-            onFocusOut={() => setEditing(false)}
-            onKeyDown={({ key }) => key === "Escape" && setEditing(false)}
-          >
-            <Field hint={`New value of ${name}`} enter={assign} />
-          </span>
-        ) : (
-          <Value variable={variable}>
-            <span class="name">{name}</span>{" "}
-            {partial &&
-              !variable.is_rank_group &&
-              Object.entries(selection ?? {}).map(([app, own]) => <Badge app={app} ranks={own} />)}
-          </Value>
-        )}
-        <span class="actions">
-          {expression && !isEditing && <button onClick={() => setEditing(true)}>Edit</button>}
-          {expression && !isEditing && (
-            <button onClick={() => note({ array: expression, view: "Array" })}>Draw</button>
+      <div class="row entry" onDblClick={() => setEditing(!!usable)}>
+        <span class="actions" onDblClick={(event) => event.stopPropagation()}>
+          {usable && <Action name="Edit" onClick={() => setEditing(true)} />}
+          {usable && <Action name="Draw" onClick={() => note({ array: usable, view: "Array" })} />}
+          {isWatch && (
+            <Action name="Remove" onClick={() => void changeWatch(expression ?? name, true)} />
           )}
-          {remove && <button onClick={remove}>Remove</button>}
         </span>
+        <Value variable={variable}>
+          <span class="name">{name}</span>{" "}
+          {partial &&
+            !variable.is_rank_group &&
+            Object.entries(selection ?? {}).map(([app, own]) => <Badge app={app} ranks={own} />)}
+        </Value>
       </div>
+      {isEditing && <Assignment variable={variable} close={() => setEditing(false)} />}
       {parts?.map((part) => (
         <Row key={part.key} variable={part} />
       ))}
@@ -116,30 +173,40 @@ function Row({ variable, remove }: { variable: WebVariable; remove?: () => void 
   );
 }
 
+function IdleWatch({ expression }: { expression: string }): JSX.Element {
+  return (
+    <div class="variable" data-name={expression}>
+      <div class="row entry">
+        <span class="actions">
+          <Action name="Remove" onClick={() => void changeWatch(expression, true)} />
+        </span>
+        <span class="name">{expression}</span>
+      </div>
+    </div>
+  );
+}
+
 export function Variables(): JSX.Element {
-  const { watches, open } = session.notes;
+  const { open } = session.notes;
+  const { watches = [] } = session.state;
   const isStopped = hasStopped(session.state);
   const reply = useRequest("variables", isStopped ? { watches, open, locals: true } : undefined);
-  const add = (text: string): void =>
-    note({ watches: [...new Set([...watches, text.trim()])].filter(Boolean) });
   return (
     <section class="variables">
       <div class="bar">
         <h2>Variables</h2>
-        <Field hint="Watch an expression" enter={add} />
+        <Field hint="Watch an expression" enter={(text) => changeWatch(text.trim())} />
       </div>
       <div class="body">
+        {!isStopped && watches.length > 0 && <h3>Watches</h3>}
+        {!isStopped && watches.map((watch) => <IdleWatch key={watch} expression={watch} />)}
         {!isStopped && <Empty>No rank in focus is stopped.</Empty>}
         <Shown reply={reply}>
           {(data) => (
             <>
               {data.watches.length > 0 && <h3>Watches</h3>}
-              {data.watches.map((variable, index) => (
-                <Row
-                  key={variable.key}
-                  variable={variable}
-                  remove={() => note({ watches: watches.filter((_, at) => at !== index) })}
-                />
+              {data.watches.map((variable) => (
+                <Row key={variable.key} variable={variable} isWatch />
               ))}
               <h3>Locals</h3>
               {data.locals.map((variable) => (

@@ -14,6 +14,7 @@ import { Stacks, Threads } from "./Stacks";
 import "./styles/frame.css";
 import "./styles/parts.css";
 import "./styles/source.css";
+import "./styles/values.css";
 import "./styles/views.css";
 import "./styles/marks.css";
 import { shortcuts, Toolbar } from "./Toolbar";

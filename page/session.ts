@@ -24,10 +24,10 @@ const defaultNotes = {
   view: "Source",
   dock: "Prompt",
   side: "Stacks",
-  watches: [] as string[],
   open: {} as Record<string, true>,
   array: "",
   arrayForm: "Plot",
+  hasAllDigits: false,
   compared: "",
 };
 type Notes = typeof defaultNotes;

@@ -28,5 +28,5 @@ typedef struct {
 
 /** Each ends with a NULL path. */
 extern const RkWebEndpoint rk_web_session_endpoints[], rk_web_breakpoint_endpoints[],
-    rk_web_inspect_endpoints[], rk_web_value_endpoints[], rk_web_run_actions[],
-    rk_web_breakpoint_actions[], rk_web_selection_actions[];
+    rk_web_inspect_endpoints[], rk_web_value_endpoints[], rk_web_watch_endpoints[],
+    rk_web_run_actions[], rk_web_breakpoint_actions[], rk_web_selection_actions[];

@@ -1,10 +1,9 @@
 #include "faces/web/endpoints.h"
 
 const RkWebEndpoint *const rk_web_endpoint_tables[] = {
-    rk_web_session_endpoints, rk_web_breakpoint_endpoints,
-    rk_web_inspect_endpoints, rk_web_value_endpoints,
-    rk_web_run_actions,       rk_web_breakpoint_actions,
-    rk_web_selection_actions, NULL};
+    rk_web_session_endpoints, rk_web_breakpoint_endpoints, rk_web_inspect_endpoints,
+    rk_web_value_endpoints,   rk_web_run_actions,          rk_web_breakpoint_actions,
+    rk_web_selection_actions, rk_web_watch_endpoints,      NULL};
 
 const RkWebEndpoint *rk_web_endpoint_find(const char *path)
 {

@@ -18,7 +18,7 @@ struct RkSessionSummary {
     int64_t epoch;
     uint32_t resumes; // How often ranks have been resumed or started.
     GPtrArray *apps, *breakpoints;
-    json_t *sets, *focus, *notes;
+    json_t *sets, *focus, *notes, *watches;
     char *deadlock; // The summary of a proven one.
 };
 
@@ -37,6 +37,7 @@ const RkSchema rk_session_summary_schema = RK_SCHEMA(
     RK_FIELD(RkSessionSummary, sets, JSON, true, .typescript = "Record<string, Selection>"),
     RK_SELECTION_FIELD(RkSessionSummary, focus),
     RK_FIELD(RkSessionSummary, notes, JSON, true, .typescript = "object"),
+    RK_FIELD(RkSessionSummary, watches, JSON, .typescript = "string[]"),
     RK_FIELD(RkSessionSummary, deadlock, STRING));
 
 static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
@@ -83,6 +84,7 @@ RkSessionSummary *rk_session_summary_new(RkWebState *state)
                                 .sets = sets_to_json(session->sets),
                                 .focus = rk_web_selection_to_json(session->focus),
                                 .notes = json_incref(state->notes),
+                                .watches = json_copy(state->watches),
                                 .deadlock = g_strdup(rk_web_state_deadlock(state))};
     RK_FOREACH (const RkApp, app, session->apps) {
         RkAppSummary *item = rk_schema_list_add(&app_schema, &summary.apps);

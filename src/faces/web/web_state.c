@@ -6,7 +6,7 @@
 
 void rk_web_state_init(RkWebState *state, RkSession *session)
 {
-    *state = (RkWebState){session, .notes = json_object(),
+    *state = (RkWebState){session, .notes = json_object(), .watches = json_array(),
                           .files = g_hash_table_new(g_str_hash, g_str_equal), .version = 1};
 }
 
@@ -14,6 +14,7 @@ void rk_web_state_clear(RkWebState *state)
 {
     rk_session_log_clear(&state->log);
     json_decref(state->notes);
+    json_decref(state->watches);
     g_hash_table_unref(state->files);
     g_free(state->deadlock);
     g_free(state->command);

@@ -9,7 +9,8 @@ typedef struct {
     RkSession *session;
     RkSessionLog log;
     int64_t epoch;     /* Grows whenever stacks or values may have changed. */
-    json_t *notes;     /* The page's own settings: its watches, its tabs and the like. */
+    json_t *notes;     /* The page's own settings: its tabs, its theme and the like. */
+    json_t *watches;   /* Their expressions. */
     GHashTable *files; /* The interned paths that the job has named. No other file is served. */
     char *deadlock;    /* The summary of the last proven one, or NULL. */
     uint32_t n_resumes_at_deadlock;
