@@ -181,7 +181,11 @@ function draw(
     along.length > 1
       ? { time: false }
       : { time: false, range: [matrix.label(0) - 0.5, matrix.label(0) + 0.5] };
-  const plot = new uPlot(
+  const fit = (plot: uPlot): void => {
+    const legend = frame.querySelector(".u-legend")?.clientHeight ?? 0;
+    plot.setSize({ width: frame.clientWidth, height: Math.max(frame.clientHeight - legend, 60) });
+  };
+  return new uPlot(
     {
       width: frame.clientWidth,
       height: frame.clientHeight,
@@ -190,6 +194,7 @@ function draw(
       series: [{}, ...lines],
       legend: { live: false },
       hooks: {
+        ready: [(own) => queueMicrotask(() => fit(own))],
         draw: [(own) => drawGaps(own, gaps)],
         setCursor: [({ cursor }) => point(cursor.idx ?? undefined)],
       },
@@ -197,9 +202,6 @@ function draw(
     [along, ...shares],
     frame,
   );
-  const legend = frame.querySelector(".u-legend")?.clientHeight ?? 0;
-  plot.setSize({ width: frame.clientWidth, height: Math.max(frame.clientHeight - legend, 60) });
-  return plot;
 }
 
 export function Plot(props: Props): JSX.Element {

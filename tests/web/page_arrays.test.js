@@ -68,15 +68,15 @@ pageTest("four ranks fit, and no number loses its exponent", async (t) => {
     ...mpirun(4, "./diffuse"),
   ]);
   await user.sees(".group", /^0-3Breakpoint 1/);
-  await user.type("Command", "set var heat[4] = -3.1750744535303205e-17 * (1 + $rank)");
+  await user.type("Command", "set var heat[4] = -3.1750744535303204e-17 * (1 + $rank)");
   await user.click("Array", "tab");
   await user.type("Array", "heat");
   await user.click("Table", "tab");
-  await user.sees(".table td[title='-3.1750744535303205e-17']", /^-3\.175074\d+…e-17$/);
+  await user.sees(".table td[title='-3.1750744535303204e-17']", /^-3\.175074\d+…e-17$/);
   assert.deepEqual(await user.find(".table").evaluate(inspectTable), { cut: [], columns: 4 });
   await user.shoot("table");
   await user.click("All digits", "checkbox");
-  await user.sees(".table td", /^-3\.1750744535303205e-17$/);
+  await user.sees(".table td", /^-3\.1750744535303204e-17$/);
   assert.deepEqual((await user.find(".table").evaluate(inspectTable)).cut, []);
 
   await user.type("Array", "heat[3..5]");
@@ -104,13 +104,13 @@ pageTest("four ranks fit, and no number loses its exponent", async (t) => {
 pageTest("ranks that lack an array, slices, and parts", async (t) => {
   const user = await drawn(t, 3);
   await user.sees(".group", "Breakpoint 2");
-  await user.click("Table", "tab");
   await user.click("Source", "tab");
   const row = user.find('[data-name="own"] > .row');
   await row.hover();
   await row.getByRole("button", { name: "Draw" }).click();
   await user.sees(".limits", 'Without rank 2: No symbol "own" in current context.');
   await user.sees(".statistics", /^ofranks 0-1.*count8min0max31/);
+  await user.click("Table", "tab");
   await seesTable(user, "mixed", "|rank 0|rank 1", "0|0|0", "1|1|1");
   await user.sees(".limits", "Without rank 2: of another type, int.");
   await seesTable(user, "own[2]@2", "|rank 0|rank 1", "2|20|21", "3|30|31");
@@ -196,6 +196,7 @@ pageTest("Fortran's sections have the array's subscripts", async (t) => {
   await seesTable(user, "line(first:first+1)", "|rank 0", "3|30", "4|40");
   await seesTable(user, "line(:-1)", "|rank 0", "-2|-20", "-1|-10");
   await seesTable(user, "line(1::3)", "|rank 0", "1|10", "4|40", "7|70");
+  await seesTable(user, "line(first::3)", "|rank 0", "3|30", "6|60");
   await seesTable(user, "grid(1,6:)", "|rank 0", "6|61", "7|71");
   await seesTable(user, "grid(1:2,5::2)", "|(:,5)|(:,7)", "1|51|71", "2|52|72");
   await seesTable(user, "cells(2:3)%mass", "|rank 0", "2|2.5", "3|3.5");
