@@ -87,7 +87,7 @@ function drawGaps(plot: uPlot, gaps: Gap[]): void {
   context.strokeStyle = context.fillStyle = colour("fault");
   context.lineWidth = 2 * devicePixelRatio;
   context.stroke(marks);
-  context.globalAlpha = 0.18;
+  context.globalAlpha = 0.12;
   context.fill(bands);
   context.restore();
 }

@@ -1,8 +1,10 @@
 // Watches and locals, each number with a sparkline across the ranks.
 import type { ComponentChildren, JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { hasStopped } from "./groups";
+import { nameRanks } from "./arrayLimits";
+import { groupsOf, hasStopped } from "./groups";
 import type { WebVariable } from "./messages";
+import { formatRanks, parseRanks } from "./rankSets";
 import { act, note, request, session, update } from "./session";
 import { useRequest } from "./useRequest";
 import { Badge, Empty, Field, Shown } from "./widgets";
@@ -38,12 +40,16 @@ function Sparkline({ columns }: Pick<WebVariable, "columns">): JSX.Element {
 // A line may end after one group of ranks with its value, and within one only if that is long.
 const BETWEEN_GROUPS = /(?<= {2})(?=\w*\[\d|\(\d+ more)|(?<=^min .*, )/;
 
+// Nor may it end after a minus sign. Only a text's beginning is ever in view.
+const UNBROKEN = /(^\w*\[\d[^\]]*\] \S{1,24}|[\d.e]*-\w[\w.-]{0,23})/;
+const SHOWN_LENGTH = 400;
+
 function Piece({ text }: { text: string }): JSX.Element {
-  const start = /^\w*\[\d[^\]]*\] \S{1,16}/.exec(text)?.[0] ?? "";
+  const parts = text.slice(0, SHOWN_LENGTH).split(UNBROKEN);
   return (
     <span class="piece">
-      {start && <span class="unbroken">{start}</span>}
-      {text.slice(start.length)}
+      {parts.map((part, index) => (index % 2 ? <span class="unbroken">{part}</span> : part))}
+      {text.slice(SHOWN_LENGTH)}
     </span>
   );
 }
@@ -150,14 +156,16 @@ function Row({ variable, isWatch }: { variable: WebVariable; isWatch?: boolean }
     <div class="variable" data-name={name}>
       <Twist variable={variable} />
       <div class="row entry" onDblClick={() => setEditing(!!usable)}>
-        <span class="actions" onDblClick={(event) => event.stopPropagation()}>
-          {usable && <Action name="Edit" onClick={() => setEditing(true)} />}
-          {usable && <Action name="Draw" onClick={() => note({ array: usable, view: "Array" })} />}
-          {isWatch && (
-            <Action name="Remove" onClick={() => void changeWatch(expression ?? name, true)} />
-          )}
-        </span>
         <Value variable={variable}>
+          <span class="actions" onDblClick={(event) => event.stopPropagation()}>
+            {usable && <Action name="Edit" onClick={() => setEditing(true)} />}
+            {usable && (
+              <Action name="Draw" onClick={() => note({ array: usable, view: "Array" })} />
+            )}
+            {isWatch && (
+              <Action name="Remove" onClick={() => void changeWatch(expression ?? name, true)} />
+            )}
+          </span>
           <span class="name">{name}</span>{" "}
           {partial &&
             !variable.is_rank_group &&
@@ -186,6 +194,19 @@ function IdleWatch({ expression }: { expression: string }): JSX.Element {
   );
 }
 
+// The values are only those of the stopped ranks, which may look like those of all.
+function RunningRanks(): JSX.Element {
+  const { focus } = session.state;
+  const names = groupsOf(session.state).flatMap(({ app, status, inFocus, members }) => {
+    if (status !== "running" || !inFocus) return [];
+    const wanted = focus && new Set(parseRanks(focus[app]));
+    return nameRanks(formatRanks(members.filter((rank) => wanted?.has(rank) ?? true)), app);
+  });
+  return (
+    <>{names.length > 0 && <p class="below limits">Without {names.join(" and ")}: running.</p>}</>
+  );
+}
+
 export function Variables(): JSX.Element {
   const { open } = session.notes;
   const { watches = [] } = session.state;
@@ -197,6 +218,7 @@ export function Variables(): JSX.Element {
         <h2>Variables</h2>
         <Field hint="Watch an expression" enter={(text) => changeWatch(text.trim())} />
       </div>
+      {isStopped && <RunningRanks />}
       <div class="body">
         {!isStopped && watches.length > 0 && <h3>Watches</h3>}
         {!isStopped && watches.map((watch) => <IdleWatch key={watch} expression={watch} />)}

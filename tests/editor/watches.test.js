@@ -28,7 +28,9 @@ async function check(t, launch, source, refused, allowed) {
   assert.deepEqual(found, expected);
   return async (expression) => {
     editor.output = "";
-    return (await editor.ask("evaluate", { expression, context: "repl" })).result + editor.output;
+    await editor.ask("evaluate", { expression, context: "repl" });
+    await editor.ask("threads"); // Events follow the response.
+    return editor.output;
   };
 }
 

@@ -61,7 +61,7 @@ async function drawn(t, size) {
   return user;
 }
 
-pageTest("four ranks fit, and no number loses its exponent", async (t) => {
+slowPageTest("four ranks fit, and no number loses its exponent", async (t) => {
   const source = buildExample("diffuse");
   const user = await visit(t, [
     ...stopAt(`${lineOf(source, "heat[i] +=")} if i == 1`),
@@ -93,7 +93,8 @@ pageTest("four ranks fit, and no number loses its exponent", async (t) => {
   // Rank 0 runs on, until it waits for rank 1.
   await user.type("Command", "delete");
   await user.type("Command", "continue $a{0}::");
-  await user.sees(".limits", "Without rank 0: running.");
+  await user.sees(".view .limits", "Without rank 0: running.");
+  await user.sees(".variables .limits", "Without rank 0: running.");
   await user.sees(".statistics", /^ofranks 1-3.*count9/);
   assert.match(
     await user.exportCsv(),
@@ -185,7 +186,7 @@ slowPageTest("a file of an array's first part says so", async (t) => {
   );
 });
 
-pageTest("Fortran's sections have the array's subscripts", async (t) => {
+slowPageTest("Fortran's sections have the array's subscripts", async (t) => {
   const source = fixture("drawn.f90");
   execFileSync("gfortran", ["-g", source, "-o", "drawn-f90"]);
   const user = await visit(t, [...stopAt(lineOf(source, "at: values")), "--", "./drawn-f90"]);
@@ -202,7 +203,7 @@ pageTest("Fortran's sections have the array's subscripts", async (t) => {
   await seesTable(user, "cells(2:3)%mass", "|rank 0", "2|2.5", "3|3.5");
 });
 
-pageTest("Python's slices have the array's subscripts", async (t) => {
+slowPageTest("Python's slices have the array's subscripts", async (t) => {
   fs.writeFileSync(
     "sliced.py",
     "import numpy\nline = numpy.arange(8) * 10\ngrid = numpy.arange(12).reshape(3, 4)\n" +

@@ -75,7 +75,7 @@ slowPageTest("the contrast of every view", async (t) => {
   }
   await user.click("Prompt", "tab");
   await user.type("Command", "continue $a{0-2}::");
-  await user.sees(".limits");
+  await user.sees(".view .limits");
   await checkContrast(user, "partial");
   await user.click("Verdict", "tab");
   await user.sees(".verdict h1");

@@ -91,7 +91,6 @@ pageTest("members, arrays, and two runs", async (t) => {
   await user.sees('.sides .incomplete[data-name="grid"]', "not compared in full");
   await user.type("Compare every element of", "grid");
   await user.sees(".elements", "grid.index is not compared");
-  await user.page.setViewportSize({ width: 1440, height: 860 });
   await user.type("Compare every element of", "table");
   await user.sees(".elements", "Different: ");
   await user.sees(".table .differs");
