@@ -141,7 +141,7 @@ pageTest("ranks that lack an array, slices, and parts", async (t) => {
   await user.seesThat(user.field("Heat map"), countRed);
 });
 
-pageTest("plots and statistics of awkward numbers", async (t) => {
+slowPageTest("plots and statistics of awkward numbers", async (t) => {
   const user = await drawn(t, 1);
   for (const [name, figures, ticks] of [
     ["near", "min1max1.0000005mean1.0000002deviation2.16025e-7", /^1, 1.0000001, .*1.0000004/],

@@ -2,7 +2,7 @@
 const assert = require("node:assert/strict");
 const { lineOf } = require("../support/scratch");
 const { addAllBadges, measureCell, measureContrast } = require("./contrast");
-const { pageTest, slowPageTest, visit, buildExample, mpirun } = require("./harness");
+const { slowPageTest, visit, buildExample, mpirun } = require("./harness");
 
 async function checkContrast(user, name) {
   await user.misses("[aria-busy=true]");
@@ -28,7 +28,7 @@ function measureColumns(table) {
   );
 }
 
-pageTest("contrast, and Compare's columns", async (t) => {
+slowPageTest("contrast, and Compare's columns", async (t) => {
   const source = buildExample("diffuse");
   const stop = ["-ex", `break ${lineOf(source, "heat[i] +=")}`, "-ex", "continue"];
   const user = await visit(t, [...stop, ...mpirun(2, "./diffuse")]);

@@ -263,8 +263,8 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
                         request->argument);
     RkPythonQuestionKind kind =
         request->is_read_only ? RK_PYTHON_ASK_EVALUATE : kinds[request->action];
-    return ask_in_python_frames(inferiors, (RkPythonQuestion){kind, argument},
-                                request->argument, answers);
+    return ask_in_python_frames(inferiors, (RkPythonQuestion){kind, argument}, request->argument,
+                                answers);
 }
 
 GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesRequest *request,
