@@ -49,17 +49,12 @@ static bool pair_brackets(RkSpan span)
     return depth == 0;
 }
 
-// In Fortran gdb reads `a && b` as `a & &b`, without complaint. And it reads `i:j` as one name.
-static void spell_as_fortran(RkToken *token, RkToken *before)
+// In Fortran gdb reads `a && b` as `a & &b`, without complaint.
+static void spell_as_fortran(RkToken *token)
 {
-    if (rk_token_is(before, "::") && token->kind != RK_TOKEN_NAME) {
-        g_free(before->written);
-        before->written = g_strdup(" :: ");
-    }
     const char *word = rk_token_is(token, "&&")   ? ".and."
                        : rk_token_is(token, "||") ? ".or."
                        : rk_token_is(token, "!=") ? "/="
-                       : rk_token_is(token, ":")  ? ":"
                                                   : NULL;
     if (word) {
         g_free(token->word);
@@ -85,7 +80,7 @@ RkTokens *rk_tokens_new(const char *text, bool is_fortran)
                          g_match_info_fetch(match, 0), g_match_info_fetch(match, 0)};
         token.kind = rk_token_is(&token, ".true. .false.") ? RK_TOKEN_NUMBER : token.kind;
         if (is_fortran) {
-            spell_as_fortran(&token, &g_array_index(tokens, RkToken, tokens->len - 1));
+            spell_as_fortran(&token);
         }
         g_array_append_val(tokens, token);
     }
