@@ -1,6 +1,11 @@
 #include "rank/replay/mpi/library.h"
 
 #include "rank/buffers/readable_word.h"
+#include "rank/replay/kernel.h"
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 enum {
     PAGE_BITS = 12,
@@ -63,7 +68,7 @@ bool rk_mpi_is_placeholder(RkWord pointer)
 }
 
 // A page that was readable once is taken to be so still, which saves a system call for most
-// buffers. If it has been unmapped since, the program faults here instead of in MPI.
+// arguments. If it has been unmapped since, the program faults here instead of in MPI.
 static bool is_page_readable(RkWord address)
 {
     static RkWord readable[1024];
@@ -77,4 +82,21 @@ static bool is_page_readable(RkWord address)
 bool rk_mpi_is_readable(RkWord address, size_t size)
 {
     return size == 0 || (is_page_readable(address) && is_page_readable(address + size - 1));
+}
+
+// One call tests many pages, but fails before Linux 5.14 and for some devices' memory.
+bool rk_mpi_is_all_readable(RkWord address, size_t size)
+{
+    RkWord first = address >> PAGE_BITS, last = (address + size - 1) >> PAGE_BITS;
+    if (size == 0 || last < first || !rk_word_is_readable((const void *)(last << PAGE_BITS)) || !first) {
+        return size == 0;
+    }
+    if (last - first > 2 && rk_kernel(SYS_madvise, first << PAGE_BITS, (last - first) << PAGE_BITS,
+                                      MADV_POPULATE_READ) == 0) {
+        return true;
+    }
+    while (first < last && rk_word_is_readable((const void *)(first << PAGE_BITS))) {
+        first++;
+    }
+    return first == last;
 }

@@ -33,8 +33,11 @@ static inline bool rk_mpi_is_running(void)
 /** Tests whether @pointer is NULL, MPI_STATUS_IGNORE or the like, and so points to nothing. */
 bool rk_mpi_is_placeholder(RkWord pointer);
 
-/** Tests whether the first and the last of @size bytes can be read. A GPU's memory cannot. */
+/** Tests quickly whether an argument's first and last byte can be read, or could be earlier. */
 bool rk_mpi_is_readable(RkWord address, size_t size);
+
+/** Tests whether all @size bytes of data can be read now. A GPU's memory cannot. */
+bool rk_mpi_is_all_readable(RkWord address, size_t size);
 
 /** Tests whether @word is in the range of the heap, the stack and the libraries. */
 static inline bool rk_looks_like_address(uint64_t word)

@@ -57,7 +57,10 @@ static bool is_readable(const RkRegion *region, int64_t count)
 {
     int64_t low, high;
     rk_layout_find_span(region->layout, count, &low, &high);
-    return rk_mpi_is_readable(region->address + low, high - low);
+    // The gaps of a datatype need not be mapped.
+    return region->layout->is_dense ? rk_mpi_is_all_readable(region->address + low, high - low)
+                                    : rk_mpi_is_all_readable(region->address + low, 1) &&
+                                          rk_mpi_is_all_readable(region->address + high - 1, 1);
 }
 
 static bool may_hold_addresses(const RkRegion *region, int64_t n_bytes)

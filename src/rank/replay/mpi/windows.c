@@ -1,7 +1,5 @@
 #include "rank/replay/mpi/windows.h"
 
-#include "rank/buffers/readable_word.h"
-#include "rank/mpi_check/table.h"
 #include "rank/replay/mpi/comms.h"
 #include "rank/replay/mpi/stream.h"
 
@@ -52,8 +50,7 @@ bool rk_windows_exist(void)
 // Programs do free a window's memory before the window.
 static bool is_mapped(const Segment *segment)
 {
-    return rk_word_is_readable((void *)((RkWord)segment->base & -WORD)) &&
-           rk_word_is_readable((void *)((RkWord)(segment->base + segment->size - 1) & -WORD));
+    return rk_mpi_is_all_readable((RkWord)segment->base, segment->size);
 }
 
 static bool differs(const Segment *segment, size_t at, size_t size)
@@ -160,7 +157,7 @@ static void add_segment(RkWord window, RkWord base, int64_t size, bool is_alloca
         return;
     }
     if ((n_exposed_bytes += size) > MAX_EXPOSED_BYTES ||
-        !rk_stream_number(rk_mpi_is_readable(base, size))) {
+        !rk_stream_number(rk_mpi_is_all_readable(base, size))) {
         rk_stream_give_up(n_exposed_bytes > MAX_EXPOSED_BYTES ? RK_LIMIT_LARGE_WINDOW
                                                               : RK_LIMIT_BUFFER);
         return;
