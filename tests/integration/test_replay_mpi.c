@@ -125,6 +125,7 @@ typedef struct {
 
 static const Case divergences[] = {
     {"other-data", QUICK_MPICH, "(?s)r0 traded.*Diverged.* MPI_Sendrecv.*sendbuf.*Likely reason"},
+    {"other-text", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*16 bytes in its sendbuf"},
     {"other-tag", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*sendtag is 1, and was 0"},
     {"other-type", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*sendtype is "},
     {"other-call", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*MPI_Barrier"},
@@ -142,6 +143,8 @@ static void test_divergence(const char *mpi, const void *data)
     if (strstr(expected->regex, "Sendrecv")) {
         assert_names_line(replay->out, "trade");
     }
+    g_autoptr(Output) lenient = shell(REPLAY "--program changed --ignore-sent-data");
+    check_contains(G_STRLOC, lenient->out, "r0 done", strstr(expected->regex, "sendbuf"));
 }
 
 static const Case limits[] = {
@@ -177,6 +180,13 @@ static void test_same_verdict(const char *mpi, const void *data)
     assert_matches(replay->out, "MPI_Recv.*mpi_binding.F90:32");
 }
 
+static void test_bad_buffer(const char *mpi, const void *data)
+{
+    (void)data;
+    g_autoptr(Output) job = record_scenario(mpi, "unmapped", 2);
+    assert_matches(job->err, "argument\\s+sendbuf\\s+of\\s+MPI_Sendrecv");
+}
+
 static void test_lammps(void)
 {
     enter_new_folder();
@@ -207,6 +217,7 @@ int main(int argc, char **argv)
     hang_test_add("any-source", QUICK_MPICH, test_any_source, NULL);
     hang_test_add("failed-polls", QUICK_MPICH, test_failed_polls, NULL);
     hang_test_add("same-verdict", QUICK_NEITHER, test_same_verdict, NULL);
+    hang_test_add("bad-buffer", QUICK_NEITHER, test_bad_buffer, NULL);
     add_cases("divergence", divergences, G_N_ELEMENTS(divergences), test_divergence);
     add_cases("limit", limits, G_N_ELEMENTS(limits), test_limit);
     if (g_test_slow()) {

@@ -24,6 +24,9 @@
 #define RK_REPLAY_VARIABLE "RANKLE_REPLAY"
 #define RK_REPLAY_FILES_VARIABLE "RANKLE_REPLAY_FILES"
 
+/** If it is set, a replay does not compare the data that the rank sends. */
+#define RK_REPLAY_IGNORE_VARIABLE "RANKLE_REPLAY_IGNORE_SENT_DATA"
+
 #define RK_LOG_MAGIC "RANKLOG\n"
 #define RK_LOG_VERSION 1
 #define RK_LOG_FIRST_RECORD 4096

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/streams.h"
 #include "common/base/text.h"
+#include "common/rank_interface/replay_log.h"
 #include "faces/cli/command.h"
 #include "faces/cli/output.h"
 #include "faces/cli/prompt.h"
@@ -84,9 +85,12 @@ static bool parse_replay(const char *rank, Arguments *arguments, GError **error)
 static bool parse(const RkCommand *command, char **argv, Arguments *arguments, GError **error)
 {
     g_autofree char *timeout = NULL, *port = NULL, *rank = NULL;
+    gboolean ignores_sent_data = false;
     bool replays = g_str_equal(command->name, "replay");
     const GOptionEntry replay_entries[] = {
         {"rank", 0, 0, G_OPTION_ARG_FILENAME, &rank, "The rank, if several were recorded", "R"},
+        {"ignore-sent-data", 0, 0, G_OPTION_ARG_NONE, &ignores_sent_data,
+         "Go on where the rank sends other bytes than it did, such as a struct's padding"},
         {NULL},
     };
     const GOptionEntry entries[] = {
@@ -135,6 +139,9 @@ static bool parse(const RkCommand *command, char **argv, Arguments *arguments, G
     if (arguments->format && !rk_text_matches(arguments->format, "text json")) {
         return rk_fail(error, RK_ERROR_USAGE, "--format: '%s' is neither text nor json",
                        arguments->format);
+    }
+    if (ignores_sent_data) {
+        g_setenv(RK_REPLAY_IGNORE_VARIABLE, "1", true);
     }
     if (replays) {
         return parse_replay(rank, arguments, error);

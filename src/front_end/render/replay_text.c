@@ -102,7 +102,8 @@ static void append_likely_reason(GString *text, const RkReplayStop *stop)
     g_string_append(text, stop->kind == RK_DIVERGED_DATA && stop->actual
                               ? "the data hold uninitialised bytes or an address; or this build, "
                                 "processor or math library rounds differently; or the program or "
-                                "a variable was changed."
+                                "a variable was changed. If these bytes do not matter, replay with "
+                                "--ignore-sent-data."
                               : "the program, a library or a variable was changed; or the program "
                                 "depends on uninitialised memory or on addresses.");
 }

@@ -20,7 +20,8 @@ typedef enum {
 
 typedef struct {
     RkReplayMode mode;
-    uint32_t rank, size;     /* As the launcher gave them. */
+    uint32_t rank, size; /* As the launcher gave them. */
+    bool ignores_sent_data;
     uint64_t n_taken;        /* Records that the replay has taken. It only grows. */
     const RkLogStart *start; /* In a replay: the first record. */
     const char *files;       /* In a replay: the folder for the files that the rank writes. */

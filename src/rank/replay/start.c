@@ -177,6 +177,7 @@ static bool use_recorded_environment(const RkLogRecord *record)
 static void start_replay(const char *path)
 {
     rk_replay.files = rk_variable_find(environ, RK_REPLAY_FILES_VARIABLE "=");
+    rk_replay.ignores_sent_data = rk_variable_find(environ, RK_REPLAY_IGNORE_VARIABLE "=");
     if (!rk_replay.files || !rk_log_open(path)) {
         rk_kernel(SYS_exit_group, EXIT_UNABLE);
     }

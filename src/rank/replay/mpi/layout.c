@@ -15,6 +15,7 @@ enum {
 typedef enum {
     TRAIT_LONG_DOUBLE = 1,
     TRAIT_MAY_HOLD_ADDRESSES = 2,
+    TRAIT_MAY_BE_TEXT = 4,
 } Trait;
 
 // A freed datatype stays until its handle is used again, since a pending reduction may name it.
@@ -123,6 +124,7 @@ static RkLayout *new_number(int64_t size, unsigned traits)
         layout->size = layout->extent = layout->high = size;
         layout->is_dense = true;
         layout->has_padding = traits & TRAIT_LONG_DOUBLE;
+        layout->may_be_text = traits & TRAIT_MAY_BE_TEXT;
         layout->may_hold_addresses = traits & TRAIT_MAY_HOLD_ADDRESSES;
     }
     return layout;
@@ -152,6 +154,7 @@ static unsigned ask_for_traits(RkWord handle, int64_t size, int64_t extent)
                            (strstr(name, "AINT") || strstr(name, "_LONG") ||
                             strstr(name, "INT64") || strstr(name, "INTEGER8"));
     return (LDBL_MANT_DIG == 64 && strstr(name, "LONG_DOUBLE") ? TRAIT_LONG_DOUBLE : 0) |
+           (strcmp(name, "MPI_CHAR") == 0 ? TRAIT_MAY_BE_TEXT : 0) |
            (size == 1 || is_wide_integer ? TRAIT_MAY_HOLD_ADDRESSES : 0);
 }
 

@@ -22,6 +22,7 @@ struct RkLayout {
     bool is_dense;           /* Items follow each other, in order and without a gap. */
     bool has_padding;        /* It has long doubles, of which not all bytes count. */
     bool may_hold_addresses; /* It has only bytes, or integers of an address's size. */
+    bool may_be_text;        /* It is MPI_CHAR. */
     bool has_own_addresses;  /* Its bounds may depend on where variables are. */
     size_t n_addresses;
     int64_t *addresses; /* As MPI_Type_get_contents gives them. */

@@ -88,7 +88,8 @@ bool rk_mpi_is_readable(RkWord address, size_t size)
 bool rk_mpi_is_all_readable(RkWord address, size_t size)
 {
     RkWord first = address >> PAGE_BITS, last = (address + size - 1) >> PAGE_BITS;
-    if (size == 0 || last < first || !rk_word_is_readable((const void *)(last << PAGE_BITS)) || !first) {
+    if (size == 0 || last < first || !rk_word_is_readable((const void *)(last << PAGE_BITS)) ||
+        !first) {
         return size == 0;
     }
     if (last - first > 2 && rk_kernel(SYS_madvise, first << PAGE_BITS, (last - first) << PAGE_BITS,

@@ -10,6 +10,8 @@ enum {
     HASHED_BYTES = 16 << 10,
     // Larger messages are taken to be numbers.
     MAX_BYTES_WITH_ADDRESSES = 256 << 10,
+    MIN_STRING_BYTES = 3,
+    MAX_STRING_BYTES = 8192,
 };
 
 // A program that sends a struct as bytes sends its pointers too, and those differ in a replay. The
@@ -102,37 +104,68 @@ static uint64_t word_at(RkWord address)
     return word;
 }
 
+// Returns the offset of the next word from @at on that looks like an address, or @size.
+static size_t find_address(RkWord start, size_t size, size_t at)
+{
+    while (at + sizeof(uint64_t) <= size && !rk_looks_like_address(word_at(start + at))) {
+        at += sizeof(uint64_t);
+    }
+    return at + sizeof(uint64_t) <= size ? at : size;
+}
+
 // Returns how many words were left out. In their place the hash gets their offset.
 static size_t hash_without_addresses(Hasher *hasher, RkWord start, size_t size)
 {
     size_t n_addresses = 0, done = 0;
-    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-        if (rk_looks_like_address(word_at(start + at))) {
-            hash_bytes(&hasher->walk, start + done, at - done);
-            hash_bytes(&hasher->walk, (RkWord) & (uint64_t){~at}, sizeof(uint64_t));
-            done = at + sizeof(uint64_t);
-            n_addresses++;
-        }
+    for (size_t at; (at = find_address(start, size, done)) < size; n_addresses++) {
+        uint64_t mark = ~at;
+        hash_bytes(&hasher->walk, start + done, at - done);
+        hash_bytes(&hasher->walk, (RkWord)&mark, sizeof mark);
+        done = at + sizeof(uint64_t);
     }
     hash_bytes(&hasher->walk, start + done, size - done);
     return n_addresses;
 }
 
-static void check_addresses(const char *argument, RkWord start, size_t size)
+// Returns false if a word differs that is no address after all. They are paired only if the rest of
+// the data @is_same.
+static bool exchange_addresses(RkWord start, size_t size, size_t n_addresses, bool is_same)
 {
-    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-        uint64_t word = word_at(start + at), recorded = word;
-        if (!rk_looks_like_address(word)) {
-            continue;
-        }
+    n_addresses = rk_stream_count(n_addresses, MAX_BYTES_WITH_ADDRESSES);
+    for (size_t i = 0, at = 0; i < n_addresses; i++, at += sizeof(uint64_t)) {
+        at = is_same ? find_address(start, size, at) : size;
+        uint64_t word = at < size ? word_at(start + at) : 0, recorded = word;
         rk_stream_bytes(&recorded, sizeof recorded);
-        if (recorded != word && !rk_mpi_is_readable(word, 1) && !rk_mpi_is_readable(word - 1, 1)) {
-            rk_stream_reject_data(argument, (int64_t)size);
-        }
-        if (rk_is_replaying()) {
+        is_same &=
+            recorded == word || rk_mpi_is_readable(word, 1) || rk_mpi_is_readable(word - 1, 1);
+        if (is_same && rk_is_replaying()) {
             rk_table_set(&sent_addresses, recorded, recorded == word ? NULL : (void *)word);
         }
     }
+    return is_same;
+}
+
+static bool is_text(unsigned char letter)
+{
+    return (letter >= ' ' && letter <= '~') || letter == '\t' || letter == '\n' || letter == '\r';
+}
+
+// Programs send a whole array for the string in it, and the rest was never set. Tests whether both
+// runs have sent the same string, and one of them something behind it that is no text.
+static bool exchange_string(const unsigned char *data, size_t size)
+{
+    size_t length = 0;
+    while (length < size && (is_text(data[length]) || data[length] > 0x7f)) {
+        length++;
+    }
+    bool is_string = length >= MIN_STRING_BYTES && length < size && is_text(*data) && !data[length];
+    bool has_litter = false;
+    for (size_t i = length; is_string && i < size && !has_litter; i++) {
+        has_litter = data[i] && !is_text(data[i]);
+    }
+    int64_t hash = is_string ? rk_log_checksum(0, data, length) | 1 : 0;
+    bool is_same = rk_stream_number(hash) == hash && is_string;
+    return (rk_stream_number(has_litter) || has_litter) && is_same;
 }
 
 // Memory that cannot be read is left for MPI to fault on, or to refuse.
@@ -151,10 +184,14 @@ static bool check_region(const RkRegion *region)
     } else {
         rk_layout_walk(region->layout, region->address, region->count, &hasher.walk);
     }
-    rk_stream_check_hash(region->argument, rk_log_hash(hasher.hash, gathered, hasher.n_gathered),
-                         size);
-    if (n_addresses) {
-        check_addresses(region->argument, start, size);
+    uint64_t hash = rk_log_hash(hasher.hash, gathered, hasher.n_gathered), recorded = hash;
+    rk_stream_bytes(&recorded, sizeof recorded);
+    bool is_same = exchange_addresses(start, size, n_addresses, recorded == hash);
+    if (region->layout->may_be_text && size <= MAX_STRING_BYTES) {
+        is_same |= exchange_string((const unsigned char *)start, size);
+    }
+    if (!is_same && rk_is_replaying() && !rk_replay.ignores_sent_data) {
+        rk_stream_reject_data(region->argument, size);
     }
     return true;
 }
