@@ -156,6 +156,7 @@ static void test_ranks(void)
     check_hits(session);
     check_compiled_variables(session);
     check_log(session);
+    g_assert_cmpint(job_finish(session), ==, 2);
 }
 
 static void test_interrupts(void)
@@ -176,6 +177,7 @@ static void test_interrupts(void)
     g_autofree char *output = job_output(session);
     assert_matches(output, "\"state\": \"stopped\".*\n(.*\n)?\\z");
     assert_reply(session, "[0] 1", "output i >= 3");
+    g_assert_cmpint(job_finish(session), ==, 0);
 }
 
 static void test_saved_session(void)
@@ -247,6 +249,7 @@ static void test_python(void)
     assert_steer(session, "half", "step");
     assert_steer(session, "Value returned", "finish");
     assert_reply(session, "[0] 1.5\n[1] 2.5", "output $");
+    g_assert_cmpint(job_finish(session), ==, 0);
 }
 
 static void test_fortran_and_cores(void)
