@@ -213,6 +213,29 @@ static void test_saved_session(void)
     assert_steer(second, "^\\[1\\] Breakpoint 4, work.*\n.*\n\\[1\\] 4$", "continue -a");
 }
 
+static void test_several_breakpoints(void)
+{
+    shell_ok(BUILD_ALONE);
+    g_autoptr(Job) session = steer_start("-- ./alone");
+    assert_steer(session, "Breakpoint 2", "rbreak rounds.c:^\\(meet\\|work\\)$");
+    assert_typed(session, "\\[0\\] 1\n(\\[0\\] 2\n\\[0\\] 1\n){4}\\[0\\] Exited.*",
+                 "commands\nsilent\noutput $_hit_bpnum\ncontinue\nend\ncontinue");
+    assert_steer(session, "^\\[0\\] Any variables .* not saved", "save session late");
+}
+
+static void test_python_core(void)
+{
+    shell_ok("printf '%%s\\n' 'import os' 'cells = [3, 4]' 'os.abort()' >dies.py");
+    g_autoptr(Job) session = steer_start("-- /usr/bin/python3 dies.py");
+    assert_steer(session, "SIGABRT", "continue");
+    assert_steer(session, "Saved", "gcore python-image");
+    g_autoptr(Job) core = steer_start("python-image");
+    assert_reply(core, "[0] [3, 4]", "print cells");
+    assert_typed(core, "\\[0\\] 3\n\\[0\\] 4",
+                 "set $i = $rank\nwhile $i < len(cells)\nprint $1[$i]\nset $i += 1\nend");
+    assert_reply(core, "[0] 0.75", "output $$ / $");
+}
+
 static void test_unended_block(void)
 {
     shell_ok(BUILD_ALONE);
@@ -317,6 +340,8 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         g_test_add_func("/saved-session", test_saved_session);
         g_test_add_func("/fortran-and-cores", test_fortran_and_cores);
+        g_test_add_func("/several-breakpoints", test_several_breakpoints);
+        g_test_add_func("/python-core", test_python_core);
         g_test_add_func("/terminal", test_terminal);
     }
     return suite_run();

@@ -179,6 +179,7 @@ static bool run_rbreak(const RkInvocation *call, GError **error)
                        "functions REGEX` lists them",
                        functions->items->len, MAX_RBREAK_FUNCTIONS);
     }
+    call->session->script->first_matched = call->session->last_breakpoint + 1;
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     RK_FOREACH (const RkAnswer, answer, functions->items) {
         const RkMatchingFunction *match = rk_answer_as(answer, &rk_matching_function_schema);
@@ -190,6 +191,7 @@ static bool run_rbreak(const RkInvocation *call, GError **error)
             add_breakpoint(call, &(RkBreakpointSpec){.location = location});
         }
     }
+    call->session->script->last_matched = call->session->bpnum;
     return true;
 }
 
@@ -338,9 +340,12 @@ static bool run_ignore(const RkInvocation *call, GError **error)
 
 static bool run_commands(const RkInvocation *call, GError **error)
 {
+    const RkScriptState *script = call->session->script;
+    g_autofree char *last = script->last_matched && script->last_matched == call->session->bpnum
+        ? g_strdup_printf("%u-%u", script->first_matched, script->last_matched) : g_strdup("$bpnum");
     g_autoptr(GPtrArray) breakpoints =
         rk_check_body(call, error)
-            ? find_breakpoints(call->session, *call->arguments ? call->arguments : "$bpnum", error)
+            ? find_breakpoints(call->session, *call->arguments ? call->arguments : last, error)
             : NULL;
     if (!breakpoints || !check_scope(call, breakpoints, error)) {
         return false;

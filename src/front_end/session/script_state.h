@@ -17,6 +17,8 @@ struct RkScriptState {
     GPtrArray *commands; /* RkUserCommand, by name. */
     GPtrArray *typed;    /* The lines of a block that has no `end` yet. */
 
+    uint32_t first_matched, last_matched; /* The breakpoints that the last `rbreak` has set. */
+
     RkSelection *resumed; /* The ranks that the current line has tried to resume. */
     RkSelection *halted;  /* The user has halted them, so no breakpoint's commands resume them. */
     unsigned n_interrupts;
