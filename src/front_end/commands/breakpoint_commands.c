@@ -341,8 +341,10 @@ static bool run_ignore(const RkInvocation *call, GError **error)
 static bool run_commands(const RkInvocation *call, GError **error)
 {
     const RkScriptState *script = call->session->script;
-    g_autofree char *last = script->last_matched && script->last_matched == call->session->bpnum
-        ? g_strdup_printf("%u-%u", script->first_matched, script->last_matched) : g_strdup("$bpnum");
+    g_autofree char *last =
+        script->last_matched && script->last_matched == call->session->bpnum
+            ? g_strdup_printf("%u-%u", script->first_matched, script->last_matched)
+            : g_strdup("$bpnum");
     g_autoptr(GPtrArray) breakpoints =
         rk_check_body(call, error)
             ? find_breakpoints(call->session, *call->arguments ? call->arguments : last, error)

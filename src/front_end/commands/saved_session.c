@@ -100,8 +100,10 @@ static void append_variables(const RkInvocation *call, GString *text)
 {
     RkSession *session = call->session;
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
-    g_autoptr(RkSelection) live = rk_selection_in_state(all, RK_IS_LIVE), gone = rk_selection_subtract(all, live);
-    rk_session_say(call->reply->answers, gone, false, "Any variables and ignore counts have gone with the rank, and are not saved.");
+    g_autoptr(RkSelection) live = rk_selection_in_state(all, RK_IS_LIVE),
+                           gone = rk_selection_subtract(all, live);
+    rk_session_say(call->reply->answers, gone, false,
+                   "Any variables and ignore counts have gone with the rank, and are not saved.");
     g_autoptr(GPtrArray) variables = rk_rank_variables_list(session, all);
     g_autoptr(RkAnswers) unused = rk_answers_new();
     RK_FOREACH (const RkRankVariable, variable, variables) {
