@@ -6,6 +6,7 @@ const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { lineOf, scratch } = require("../support/scratch");
 const { buildExample, mpirun, open, pageTest, visit } = require("./harness");
+const { browserName } = require("./session");
 
 const heat = buildExample("heat");
 
@@ -47,7 +48,7 @@ pageTest("eight ranks: breakpoint, step, values and a deadlock", async (t) => {
   await user.seesValue("rank * rank", /^\[2\] 4 +\[3\] 9 +\[4\] 16$/);
   const row = user.find('[data-name="heat"] > .row');
   // Firefox is sent each click by itself, so on a busy machine two make no double click.
-  if (process.env.RANKLE_BROWSER === "firefox") {
+  if (browserName === "firefox") {
     await row.hover();
     await row.getByRole("button", { name: "Edit" }).click();
   } else {

@@ -3,8 +3,13 @@
 const assert = require("node:assert/strict");
 const { execSync, spawn } = require("node:child_process");
 const { once } = require("node:events");
+const path = require("node:path");
 const readline = require("node:readline");
 const playwright = require("playwright-core");
+const { scratch } = require("../support/scratch");
+
+const browserName = process.env.RANKLE_BROWSER ?? "chromium";
+const FIREFOX_DOWNLOADS = path.join(scratch, "downloads");
 
 async function serve(t, words, env = {}) {
   const [command, ...rest] = words[0] === "replay" ? words : ["debug", ...words];
@@ -47,6 +52,9 @@ const BROWSERS = {
       executablePath: locate("firefox-esr || command -v firefox"),
       env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" },
       firefoxUserPrefs: {
+        "browser.download.alwaysOpenPanel": false,
+        "browser.download.dir": FIREFOX_DOWNLOADS,
+        "browser.download.folderList": 2,
         "network.captive-portal-service.enabled": false,
         "network.dns.disabled": true,
         "network.proxy.type": 0,
@@ -57,9 +65,9 @@ const BROWSERS = {
 };
 
 function launchBrowser() {
-  const launch = BROWSERS[process.env.RANKLE_BROWSER ?? "chromium"];
+  const launch = BROWSERS[browserName];
   assert.ok(launch, `$RANKLE_BROWSER must be ${Object.keys(BROWSERS).join(" or ")}`);
   return launch();
 }
 
-module.exports = { serve, launchBrowser };
+module.exports = { serve, launchBrowser, browserName, FIREFOX_DOWNLOADS };

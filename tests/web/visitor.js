@@ -1,7 +1,9 @@
 // A person at a page. Every move is made of real key and mouse events, and finds its target by what
 // is written on the page. With $SCREENSHOTS set, pictures go into that folder.
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
 const path = require("node:path");
+const { browserName, FIREFOX_DOWNLOADS } = require("./session");
 
 const PATIENCE_MS = 60_000;
 
@@ -137,21 +139,29 @@ class Visitor {
       await list.press(index < options.indexOf(option) ? "ArrowDown" : "ArrowUp");
   }
 
-  /** Returns the text of the file that the button offers. */
+  /** Returns the text of the file that the button saves. */
   async exportCsv() {
-    // WebDriver BiDi does not hand over a download, so the page's own object is read.
-    await this.page.evaluate(() => {
-      const { createObjectURL } = URL;
-      window.offered = new Promise((resolve) => {
-        URL.createObjectURL = (blob) => {
-          URL.createObjectURL = createObjectURL;
-          resolve(blob.text());
-          return createObjectURL(blob);
-        };
-      });
-    });
-    await Promise.all([this.page.waitForEvent("download"), this.click("Export CSV")]);
-    return this.page.evaluate(() => window.offered);
+    if (browserName === "firefox") return this.#saveInFirefox("Export CSV");
+    const [download] = await Promise.all([
+      this.page.waitForEvent("download"),
+      this.click("Export CSV"),
+    ]);
+    return fs.readFileSync(await download.path(), "utf8");
+  }
+
+  // Playwright hears of no download from Firefox, which writes NAME.part and then renames it.
+  async #saveInFirefox(button) {
+    fs.rmSync(FIREFOX_DOWNLOADS, { recursive: true, force: true });
+    fs.mkdirSync(FIREFOX_DOWNLOADS);
+    await this.click(button);
+    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
+      const name = fs.readdirSync(FIREFOX_DOWNLOADS).find((own) => !own.endsWith(".part"));
+      const file = name && path.join(FIREFOX_DOWNLOADS, name);
+      if (file && fs.statSync(file, { throwIfNoEntry: false })?.size)
+        return fs.readFileSync(file, "utf8");
+      await this.page.waitForTimeout(50);
+    }
+    assert.fail(`${button} has saved no file`);
   }
 
   /** Returns all commands that the session has run, as the tab Prompt lists them. */
