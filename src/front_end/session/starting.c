@@ -80,6 +80,12 @@ static bool explain_failure(const RkSession *session, const RkApp *app, GError *
     if (rk_session_is_cancelled(session) || !app->plan.argv) {
         return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
     }
+    if (app->plan.replay_files) {
+        return rk_fail(error, RK_ERROR_TARGET,
+                       "the replay ended with status %d before the program started. If a shared "
+                       "library is missing, put its folder into LD_LIBRARY_PATH",
+                       rk_app_exit_status(app));
+    }
     return rk_fail(error, RK_ERROR_TARGET,
                    "%s ended with status %d, and no rank had started. If its own output does not "
                    "say why, name "
