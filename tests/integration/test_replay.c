@@ -166,6 +166,14 @@ static void test_limits(void)
     assert_same_lines("replayed");
 }
 
+static void test_input_in_thread(void)
+{
+    begin("gcc -pthread", "replay_ends.c");
+    g_autofree char *text = shell_output(RECORD "-- ./app 1 thread 2>&1; " REPLAY "logs");
+    assert_matches(text, "(?s)rank 0 calls open in another thread.*Cannot replay in open");
+    assert_stops_at(text, "replay_ends.c", "thread");
+}
+
 static void test_first_and_last_call(void)
 {
     begin("gcc", "replay_ends.c");
@@ -205,6 +213,7 @@ static void test_choice_of_ranks(void)
                    "recorded 2 times.*rank-1.log \\(app, .*rank-1.2.log");
     assert_refused(REPLAY "tmp", 2, "has no log");
     assert_refused("\"$RANKLE\" record -- ./app 1", 125, "say which ranks");
+    assert_refused("\"$RANKLE\" record --ranks '' -- ./app 1", 125, "say which ranks");
     assert_refused(RECORD "--max-size 5x -- ./app 1", 125, "'5x' is not a size");
 }
 
@@ -340,6 +349,7 @@ int main(int argc, char **argv)
         g_test_add_func("/first-and-last-call", test_first_and_last_call);
         g_test_add_func("/added-units", test_added_units);
         g_test_add_func("/with-heap", test_with_heap);
+        g_test_add_func("/input-in-thread", test_input_in_thread);
         g_test_add_func("/python", test_python);
         g_test_add_func("/full-disk", test_full_disk);
         g_test_add_data_func("/originals-are-safe/ordinary-user", "", test_originals_are_safe);

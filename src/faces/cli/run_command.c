@@ -53,7 +53,7 @@ static bool parse_size(const char *text, uint64_t *size, GError **error)
 static bool parse_recording(const char *ranks, const char *max_size, RkRecordOptions *options,
                             GError **error)
 {
-    if (!ranks) {
+    if (!ranks || !ranks[strspn(ranks, " ")]) {
         return rk_fail(error, RK_ERROR_USAGE,
                        "say which ranks to record: rankle record --ranks 2 -- mpirun -n 4 ./app");
     }

@@ -5,6 +5,7 @@
 #include "rank/replay/log_writer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 static bool is_in_main;
 
@@ -69,6 +70,19 @@ static void name_thread_call(RkSystemCall id)
     }
 }
 
+// A runtime's threads look at clocks and at the host, and that does no harm.
+static bool would_invent_data(const RkCall *call)
+{
+    if (call->id == RK_CALL_open) {
+        return call->text && (call->number & O_ACCMODE) != O_WRONLY && !(call->number & O_TRUNC) &&
+               strncmp(call->text, "/sys/", strlen("/sys/")) != 0 &&
+               strncmp(call->text, "/proc/", strlen("/proc/")) != 0;
+    }
+    return call->id == RK_CALL_getrandom || call->id == RK_CALL_arc4random ||
+           call->id == RK_CALL_random_device || call->id == RK_CALL_opendir ||
+           call->id == RK_CALL_fork || call->id == RK_CALL_system || call->id == RK_CALL_popen;
+}
+
 RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
 {
     bool is_programs = !rk_replay_is_guarded() && !rk_is_rankles_code(caller);
@@ -87,6 +101,9 @@ RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
         take(&call);
     }
     call.is_unlogged = rk_replay.mode == RK_REPLAY_REPLAYING && !call.is_replayed;
+    if (call.is_unlogged && is_in_main && rk_replay_is_other_thread() && would_invent_data(&call)) {
+        rk_diverge_uncovered(call.name, RK_LIMIT_THREAD_CALL);
+    }
     return call;
 }
 
