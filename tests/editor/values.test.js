@@ -369,7 +369,7 @@ test("ranks that differ past the cut", options, async (t) => {
   const launch = { launcher: "mpirun.openmpi -n 2", program: "./long_values" };
   const frame = await Frame.stopAt(t, launch, source, lineOf(source, "at: step"));
   const locals = await frame.locals();
-  assert.match(locals.same.value, /^\{0, 1, .*199\.\.\.\}$/);
+  assert.match(locals.same.value, /^\{0, 1, .*199\.\.\.\} +\(1000 elements, min 0, max 999\)$/);
   assert.match(locals.huge.value, /\[1\] .*first at \[19999\]: 1 against 0/);
   assert.match((await frame.watch("numbers")).result, /first at \[700\]: 701 against 700/);
   assert.match((await frame.open(locals.lines))["[1]"].value, /first at byte 400/);

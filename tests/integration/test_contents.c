@@ -13,10 +13,13 @@ typedef struct {
 
 static void assert_remark(const char *reply, const char *remark)
 {
-    g_autofree char *escaped = remark ? g_regex_escape_string(remark, -1) : NULL,
-                    *regex = remark
-                                 ? g_strdup_printf("(?s)^\\[0\\] .*\\[1\\] .*  \\(%s\\)", escaped)
-                                 : g_strdup("(?s)^\\[0-1\\] (?!.*(checksum|may differ))");
+    g_autofree char *
+        escaped = remark ? g_regex_escape_string(remark, -1) : NULL,
+       *regex = remark
+                    ? g_strdup_printf(
+                          "(?s)^\\[0\\] .*\\[1\\] .*  \\((\\d+ (elements|characters)[^;]*; )?%s\\)",
+                          escaped)
+                    : g_strdup("(?s)^\\[0-1\\] (?!.*(checksum|may differ))");
     assert_matches(reply, regex);
 }
 
@@ -139,14 +142,15 @@ static void test_cxx(gconstpointer gdb)
 
     g_free(steer(session, "undisplay"));
     g_free(steer(session, "watch same"));
-    assert_steer(session,
-                 "(?s)\\[0\\] Watchpoint \\d, spoil.*New value = [^(]*\\(checksum \\w+\\).*\\[1\\] "
-                 "Watchpoint",
-                 "continue");
+    assert_steer(
+        session,
+        "(?s)\\[0\\] Watchpoint \\d, spoil.*New value = [^(]*\\([^)]*checksum \\w+\\).*\\[1\\] "
+        "Watchpoint",
+        "continue");
     g_autofree char *backtrace = steer(session, "bt full");
-    assert_matches(backtrace, "\n +same = {0, -1, [^(\n]*\n");
-    assert_matches(backtrace,
-                   "\n +same = {0, 1, [^(\n]*\\(" FIRST "\\[900\\]: 902 against 901\\)\n");
+    assert_matches(backtrace, "\n +same = {0, -1, [^(\n]*\\(300 elements, min -299, max 0\\)\n");
+    assert_matches(backtrace, "\n +same = {0, 1, [^(\n]*\\(1000 elements[^;]*; " FIRST
+                              "\\[900\\]: 902 against 901\\)\n");
 }
 
 static void test_fortran(gconstpointer gdb)

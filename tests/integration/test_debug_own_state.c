@@ -94,9 +94,13 @@ static void check_settings(Job *session)
 {
     assert_reply(session, "", "set 0::p el 2");
     assert_reply(session, "", "set 1::output-radix 16");
-    assert_reply(session, "[0] {0, 1...}\n[1] {0xa, 0xb, 0xc}\n[2] {20, 21, 22}", "p cells[0..2]");
+    assert_steer(
+        session,
+        "\\A\\[0\\] {0, 1\\.{3}}  \\(3 elements.*\n\\[1\\] {0xa, 0xb, 0xc}\n\\[2\\] {20, 21, 22}$",
+        "p cells[0..2]");
     assert_reply(session, "", "set print elements 1");
-    assert_reply(session, "[0] {0...}\n[1] {0xa...}\n[2] {20...}", "p cells[0..2]");
+    assert_steer(session, "\\A\\[0\\] {0\\.{3}}.*\n\\[1\\] {0xa\\.{3}}.*\n\\[2\\] {20\\.{3}}",
+                 "p cells[0..2]");
     assert_steer(session, "^!.*`focus all` first", "skip 0::twice");
     assert_steer(session, "^!.*cannot be used on a whole job", "set non-stop off");
     assert_steer(session, "decimal 16", "set output-radix 16");

@@ -21,10 +21,11 @@ static char *flatten(const json_t *reply)
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         const char *app = json_string_value(json_object_get(result, "app"));
-        g_string_append_printf(text, "%s%s%s[%s] %s", i ? "\n" : "",
-                               json_object_get(result, "error") ? "!" : "", app ? app : "",
-                               json_string_value(json_object_get(result, "ranks")),
-                               json_string_value(json_object_get(result, "text")));
+        const char *threads = json_string_value(json_object_get(result, "threads"));
+        g_string_append_printf(
+            text, "%s%s%s[%s%s%s] %s", i ? "\n" : "", json_object_get(result, "error") ? "!" : "",
+            app ? app : "", json_string_value(json_object_get(result, "ranks")), threads ? ":" : "",
+            threads ? threads : "", json_string_value(json_object_get(result, "text")));
     }
     const char *summary = json_string_value(json_object_get(reply, "summary"));
     g_string_append_printf(text, "%s%s", summary ? "\n" : "", summary ? summary : "");

@@ -1,5 +1,5 @@
 // Seeded random decompositions of one array: a changed cell is found by global index and owner.
-#include "front_end/compare/values.h"
+#include "front_end/compare/rank_orders.h"
 
 #include "common/base/text.h"
 
@@ -170,6 +170,44 @@ static void test_several_tiles(void)
     }
 }
 
+// The second side's layout is given a wrong order. The right one is to be found unless a cell
+// differs.
+static void check_order(GRand *random, Whole whole)
+{
+    Side sides[2];
+    RkComparedValue values[2];
+    values[0] = decompose(&sides[0], &whole, random, false);
+    whole.changed = g_rand_boolean(random) ? 7 : -1;
+    values[1] = decompose(&sides[1], &whole, random, false);
+    values[1].layout.axes[0].order = 1;
+    bool matters = values[1].layout.axes[0].n_ranks > 1 &&
+                   values[1].n_ranks > (size_t)values[1].layout.axes[0].n_ranks;
+    char *layouts[2] = {NULL};
+    if (matters) {
+        g_assert_false(rk_values_are_equal(values, (RkTolerance){0}));
+        g_assert_cmpint(rk_rank_orders_find_equal(values, (RkTolerance){0}, layouts), ==,
+                        whole.changed < 0);
+    }
+    g_assert_null(layouts[0]);
+    if (layouts[1]) {
+        g_assert_true(rk_layout_parse(layouts[1], &values[1].layout, NULL));
+        g_assert_true(rk_values_are_equal(values, (RkTolerance){0}));
+        g_free(layouts[1]);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        g_array_unref(sides[i].rank_values);
+        g_ptr_array_unref(sides[i].memory);
+    }
+}
+
+static void test_orders(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (int n = 0; n < N_CASES / 8; n++) {
+        check_order(random, (Whole){2 + n % 2, {10, 11, 12}, -1});
+    }
+}
+
 static void test_open_grid(void)
 {
     g_autoptr(RkShape) shape = rk_shape_new();
@@ -217,6 +255,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/small", test_small);
     g_test_add_func("/several-tiles", test_several_tiles);
+    g_test_add_func("/orders", test_orders);
     g_test_add_func("/open-grid", test_open_grid);
     g_test_add_func("/clauses", test_clauses);
     g_test_add_func("/long-text-field", test_long_text_field);

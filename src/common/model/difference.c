@@ -22,6 +22,8 @@ static const RkField fields[] = {
     {"differing", RK_FIELD_I64, offsetof(RkDifference, n_differing)},
     {"compared", RK_FIELD_I64, offsetof(RkDifference, n_compared)},
     {"differing_ranks", RK_FIELD_RANKS, offsetof(RkDifference, differing_ranks)},
+    {"suggested_layout", RK_FIELD_STRING, offsetof(RkDifference, suggested_layout[0])},
+    {"against_suggested_layout", RK_FIELD_STRING, offsetof(RkDifference, suggested_layout[1])},
     {NULL},
 };
 

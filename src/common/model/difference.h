@@ -26,6 +26,8 @@ typedef struct {
     int64_t n_differing, n_compared;
     RkRankSet *differing_ranks;
     double largest_error;
+    /* With these layouts, which have another order(), nothing differs. NULL for one that stays. */
+    char *suggested_layout[2];
 } RkDifference;
 
 RkDifference rk_difference_copy(const RkDifference *difference);

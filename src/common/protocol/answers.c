@@ -20,6 +20,7 @@ const RkSchema *const *const rk_answer_schemas[] = {
 static const RkField fields[] = {
     RK_FIELD(RkAnswer, ranks, RANKS, true),
     RK_FIELD(RkAnswer, error, BOOL),
+    RK_FIELD(RkAnswer, thread, U32),
     {NULL},
 };
 
@@ -34,14 +35,14 @@ static void answer_free(gpointer data)
 static guint answer_hash(gconstpointer data)
 {
     const RkAnswer *answer = data;
-    return rk_schema_hash(answer->schema, answer->body);
+    return rk_schema_hash(answer->schema, answer->body) + answer->thread;
 }
 
 static gboolean answer_equal(gconstpointer a, gconstpointer b)
 {
     const RkAnswer *x = a, *y = b;
-    return x->error == y->error && x->app == y->app && x->schema == y->schema &&
-           rk_schema_equal(x->schema, x->body, y->body);
+    return x->error == y->error && x->app == y->app && x->thread == y->thread &&
+           x->schema == y->schema && rk_schema_equal(x->schema, x->body, y->body);
 }
 
 RkAnswers *rk_answers_new(void)
@@ -121,7 +122,8 @@ static int compare_answers(gconstpointer a, gconstpointer b)
     const RkAnswer *x = *(RkAnswer *const *)a, *y = *(RkAnswer *const *)b;
     uint32_t first = rk_rank_set_next(x->ranks, 0), second = rk_rank_set_next(y->ranks, 0);
     int order = g_strcmp0(x->app, y->app);
-    return order ? order : (first > second) - (first < second);
+    order = order ? order : (first > second) - (first < second);
+    return order ? order : (x->thread > y->thread) - (x->thread < y->thread);
 }
 
 void rk_answers_sort(RkAnswers *answers)

@@ -11,6 +11,7 @@ typedef struct {
     bool error;
     const RkSchema *schema; /* One of those in the *_messages.h files. */
     void *body;             /* A struct of that schema. */
+    uint32_t thread;        /* Its number, if the request was for each of some threads; else 0. */
 } RkAnswer;
 
 /** Returns the body of @answer if it is of @schema, and otherwise NULL. */
@@ -44,7 +45,7 @@ void rk_answers_clear(RkAnswers *answers);
 /** Tests whether both have the same answers, for the same ranks. */
 bool rk_answers_equal(const RkAnswers *a, const RkAnswers *b);
 
-/** Orders them by application and lowest rank. */
+/** Orders them by application, lowest rank and thread. */
 void rk_answers_sort(RkAnswers *answers);
 
 /** Returns the form in which a node sends them. */

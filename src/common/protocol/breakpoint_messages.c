@@ -27,7 +27,7 @@ const RkSchema rk_breakpoint_spec_schema = RK_SCHEMA(
     RK_FIELD(RkBreakpointSpec, kind, ENUM, .enumeration = &rk_breakpoint_kinds),
     RK_FIELD(RkBreakpointSpec, location, STRING, .required = true),
     RK_FIELD(RkBreakpointSpec, condition, STRING), RK_FIELD(RkBreakpointSpec, is_temporary, BOOL),
-    RK_FIELD(RkBreakpointSpec, expressions, STRINGS));
+    RK_FIELD(RkBreakpointSpec, expressions, STRINGS), RK_FIELD(RkBreakpointSpec, threads, STRING));
 
 const RkSchema rk_add_breakpoint_schema =
     RK_SCHEMA(AddBreakpoint, RK_FIELD(RkAddBreakpoint, spec, STRUCT, .required = true,
@@ -61,7 +61,9 @@ const RkSchema rk_breakpoint_status_schema =
               RK_FIELD(RkBreakpointStatus, is_update, BOOL),
               RK_FIELD(RkBreakpointStatus, file, TEXT), RK_FIELD(RkBreakpointStatus, line, U32),
               RK_FIELD(RkBreakpointStatus, diagnostics, LIST, .schema = &rk_diagnostic_schema),
-              RK_FIELD(RkBreakpointStatus, may_be_python, BOOL));
+              RK_FIELD(RkBreakpointStatus, may_be_python, BOOL),
+              RK_FIELD(RkBreakpointStatus, threads, STRING),
+              RK_FIELD(RkBreakpointStatus, lacks_threads, BOOL));
 
 const RkSchema rk_breakpoint_unsupported_schema = RK_SCHEMA(
     BreakpointUnsupported,
@@ -79,7 +81,9 @@ const RkSchema rk_breakpoint_never_hit_schema =
               RK_FIELD(RkBreakpointNeverHit, unfollowed_children, STRINGS),
               RK_FIELD(RkBreakpointNeverHit, has_unsupported_workers, BOOL),
               RK_FIELD(RkBreakpointNeverHit, worker_limit, U32),
-              RK_FIELD(RkBreakpointNeverHit, may_predate_attach, BOOL));
+              RK_FIELD(RkBreakpointNeverHit, may_predate_attach, BOOL),
+              RK_FIELD(RkBreakpointNeverHit, threads, STRING),
+              RK_FIELD(RkBreakpointNeverHit, has_condition, BOOL));
 
 const RkSchema rk_hit_count_schema = RK_SCHEMA(
     HitCount, RK_FIELD(RkHitCount, number, U32, .required = true),

@@ -46,6 +46,7 @@ typedef struct {
     char *condition;    /* NULL for none. */
     bool is_temporary;  /* Each rank deletes it when it first stops there. */
     char **expressions; /* What a tracepoint logs; for a dprintf, one item with all arguments. */
+    char *threads;      /* Those whose hits count, as in base/thread_set.h; NULL for all. */
 } RkBreakpointSpec;
 
 extern const RkSchema rk_breakpoint_spec_schema;
@@ -128,6 +129,8 @@ typedef struct {
     uint32_t line;
     GPtrArray *diagnostics; /* RkDiagnostic: why it cannot be hit, or has moved. May be NULL. */
     bool may_be_python;     /* The location is not found, and may name a function in Python. */
+    char *threads;          /* As in its RkBreakpointSpec. */
+    bool lacks_threads;     /* The rank has none of those yet. */
 } RkBreakpointStatus;
 
 static inline bool rk_breakpoint_status_has_advice(const RkBreakpointStatus *status)
@@ -175,6 +178,8 @@ typedef struct {
     bool has_unsupported_workers; /* A GPU's debugger follows no child. */
     uint32_t worker_limit;        /* How many children were followed, if there were more; else 0. */
     bool may_predate_attach;
+    char *threads; /* As in its RkBreakpointSpec. */
+    bool has_condition;
 } RkBreakpointNeverHit;
 
 typedef struct {

@@ -4,7 +4,8 @@ const RkSchema rk_frame_command_request_schema =
     RK_SCHEMA(FrameCommandRequest, RK_FIELD(RkFrameCommandRequest, line, STRING, .required = true));
 
 static const RkEnum variable_actions =
-    RK_ENUM(VariableAction, "evaluate", "print", "assign", "list-locals", "list-arguments", "test");
+    RK_ENUM(VariableAction, "evaluate", "print", "assign", "list-locals", "list-arguments", "test",
+            "show-whole");
 
 const RkSchema rk_variable_request_schema = RK_SCHEMA(
     VariableRequest, RK_FIELD(RkVariableRequest, action, ENUM, .enumeration = &variable_actions),
@@ -26,13 +27,14 @@ static const RkEnum refusal_reasons =
             "needs-stub", "runs-backwards", "displays", "follows-forks", "run-control-setting");
 
 static const RkEnum remark_kinds = RK_ENUM(
-    RemarkKind, "text", "left-out", "saved", "no-such-thread", "no-variables", "python-value",
-    "symbols-read", "with-usage", "frame-apply-usage", "thread-apply-usage", "thread-find-usage",
-    "handle-usage", "second-thread-apply", "refused", "needs-all-ranks", "needs-own-line",
-    "setting-needs-all-ranks", "qualified-thread", "unknown-signal", "cannot-read", "cannot-write",
-    "not-in-history", "python-in-history", "no-memory-position", "missing-argument",
-    "nested-too-deeply", "loop-limit", "interrupted", "running", "script-on-inferiors",
-    "script-on-all-ranks", "script-repeats-shell", "script-shares-file", "script-beyond-focus");
+    RemarkKind, "text", "left-out", "saved", "no-such-thread", "thread-has-ended", "output-cut",
+    "no-variables", "python-value", "symbols-read", "with-usage", "frame-apply-usage",
+    "thread-apply-usage", "thread-find-usage", "handle-usage", "second-thread-apply", "refused",
+    "needs-all-ranks", "needs-own-line", "setting-needs-all-ranks", "qualified-thread",
+    "unknown-signal", "cannot-read", "cannot-write", "not-in-history", "python-in-history",
+    "no-memory-position", "missing-argument", "nested-too-deeply", "loop-limit", "interrupted",
+    "running", "script-on-inferiors", "script-on-all-ranks", "script-repeats-shell",
+    "script-shares-file", "script-beyond-focus");
 
 const RkSchema rk_command_remark_schema =
     RK_SCHEMA(CommandRemark, RK_FIELD(RkCommandRemark, kind, ENUM, .enumeration = &remark_kinds),

@@ -15,7 +15,8 @@ typedef enum {
     RK_VARIABLE_ASSIGN,   /* An assignment in the program's language, such as "x = 1". */
     RK_VARIABLE_LIST_LOCALS,
     RK_VARIABLE_LIST_ARGUMENTS,
-    RK_VARIABLE_TEST, /* A condition. The answer is its negation, for rk_truth_parse(). */
+    RK_VARIABLE_TEST,       /* A condition. The answer is its negation, for rk_truth_parse(). */
+    RK_VARIABLE_SHOW_WHOLE, /* Like RK_VARIABLE_EVALUATE, but the value is not cut short. */
 } RkVariableAction;
 
 /** Shows or changes variables in each rank's selected frame, which may be a Python frame. */
@@ -67,6 +68,8 @@ typedef enum {
     RK_REMARK_LEFT_OUT, /* The line of a command file that was skipped. */
     RK_REMARK_SAVED,    /* The file. */
     RK_REMARK_NO_SUCH_THREAD,
+    RK_REMARK_THREAD_HAS_ENDED,
+    RK_REMARK_OUTPUT_CUT,
     RK_REMARK_NO_VARIABLES,
     RK_REMARK_PYTHON_VALUE,
     RK_REMARK_SYMBOLS_READ,

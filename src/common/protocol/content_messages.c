@@ -7,13 +7,17 @@ static const RkSchema difference_schema = RK_SCHEMA(ContentDifference,
     RK_FIELD(RkContentDifference, name, STRING),
     RK_FIELD(RkContentDifference, text, STRING),
     RK_FIELD(RkContentDifference, other_name, STRING),
-    RK_FIELD(RkContentDifference, other_text, STRING));
+    RK_FIELD(RkContentDifference, other_text, STRING),
+    RK_FIELD(RkContentDifference, other_thread, U32));
 
 const RkSchema rk_content_schema = RK_SCHEMA(Content,
     RK_FIELD(RkContent, digest, ADDRESS),
     RK_FIELD(RkContent, n_positions, I64),
     RK_FIELD(RkContent, is_partial, BOOL),
     RK_FIELD(RkContent, array, POINTER, .schema = &rk_array_summary_schema),
+    RK_FIELD(RkContent, is_cut, BOOL),
+    RK_FIELD(RkContent, n_elements, I64),
+    RK_FIELD(RkContent, n_characters, I64),
     RK_FIELD(RkContent, is_told_apart, BOOL),
     RK_FIELD(RkContent, difference, POINTER, .schema = &difference_schema));
 

@@ -18,13 +18,17 @@ typedef struct {
     /* Of that position, such as "[3].x"; "" for the whole. Both are NULL past the value's end. */
     char *name, *text;
     char *other_name, *other_text;
+    uint32_t other_thread; /* As in RkAnswer. */
 } RkContentDifference;
 
 typedef struct {
     uint64_t digest;
     int64_t n_positions;
-    bool is_partial;       /* Some of the value was not read, so equal digests prove nothing. */
-    RkArraySummary *array; /* If the value is a tensor or one of NumPy's arrays. */
+    bool is_partial; /* Some of the value was not read, so equal digests prove nothing. */
+    RkArraySummary
+        *array;  /* If the value is a tensor or one of NumPy's arrays, or a long row of numbers. */
+    bool is_cut; /* Its text leaves some of it out. */
+    int64_t n_elements, n_characters; /* Of an array, container or string; 0 if not known. */
 
     /* The front end sets these. Without them the digest is shown, so that no two lines merge. */
     bool is_told_apart; /* From the other ranks' values, by its text or by @difference. */

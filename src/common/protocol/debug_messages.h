@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/protocol/message.h"
+#include "common/protocol/thread_choice.h"
 
 /** Request: gives the ranks of a running job, or core files, to gdb. */
 typedef struct {
@@ -18,6 +19,8 @@ extern const RkSchema rk_attach_request_schema, rk_attach_reply_schema;
 typedef struct {
     const char *type; /* The name of a request's schema in one of the other *_messages.h files. */
     json_t *body;
+    RkThreadChoice *threads; /* NULL if it is for whole ranks. */
+    RkThreadUse thread_use;
 } RkRankOperation;
 
 /** The RkRankEvents that an operation causes are sent before its reply. */

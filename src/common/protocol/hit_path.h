@@ -27,6 +27,8 @@ typedef enum {
     RK_TRAP_DPRINTF,
     RK_TRAP_RADIX,
     RK_TRAP_WATCHPOINT, /* gdb may have a breakpoint there, for the end of a watchpoint's scope. */
+    RK_TRAP_THREAD_NAME,
+    RK_TRAP_THREAD_ID, /* The C library does not keep it where glibc does. */
 } RkTrapReason;
 
 typedef struct {

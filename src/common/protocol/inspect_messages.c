@@ -1,5 +1,7 @@
 #include "common/protocol/inspect_messages.h"
 
+#include "common/protocol/message.h"
+
 const RkSchema rk_place_schema = RK_SCHEMA(
     Place, RK_FIELD(RkPlace, function, TEXT), RK_FIELD(RkPlace, file, TEXT),
     RK_FIELD(RkPlace, line, U32), RK_FIELD(RkPlace, module, TEXT), RK_FIELD(RkPlace, source, TEXT));
@@ -34,6 +36,8 @@ static const RkEnum list_topics = RK_ENUM(ListTopic, "frames", "threads", "calls
 const RkSchema rk_list_items_schema =
     RK_SCHEMA(ListItems, RK_FIELD(RkListItems, topic, ENUM, .enumeration = &list_topics));
 
+const RkSchema rk_list_thread_frames_schema = RK_EMPTY_SCHEMA(ListThreadFrames);
+
 const RkSchema rk_list_source_files_schema = {"ListSourceFiles", 1, (const RkField[]){{NULL}}};
 
 const RkSchema rk_selected_frame_schema =
@@ -48,6 +52,7 @@ const RkSchema rk_frame_list_schema = RK_SCHEMA(
 const RkSchema rk_listed_thread_schema = RK_SCHEMA(
     ListedThread, RK_FIELD(RkListedThread, number, U32, .required = true),
     RK_FIELD(RkListedThread, is_selected, BOOL, .required = true),
+    RK_FIELD(RkListedThread, name, STRING),
     RK_FIELD(RkListedThread, place, STRUCT, .schema = &rk_place_schema, .required = true));
 
 const RkSchema rk_thread_list_schema =
@@ -122,7 +127,7 @@ const RkSchema rk_gpu_places_omitted_schema =
 static const RkEnum problems =
     RK_ENUM(InspectProblem, "no_inner_frame", "no_outer_frame", "no_frame_at", "no_thread",
             "no_lines", "unreadable_file", "past_end", "no_source_for_calls", "no_gpu_support",
-            "no_gpu_thread", "unknown_gpu_thread");
+            "no_gpu_thread", "unknown_gpu_thread", "no_threads");
 
 const RkSchema rk_inspect_refusal_schema =
     RK_SCHEMA(InspectRefusal, RK_FIELD(RkInspectRefusal, problem, ENUM, .enumeration = &problems),

@@ -93,6 +93,9 @@ extern const RkSchema rk_select_frame_schema, rk_select_thread_schema, rk_select
 /** Has no fields, and is for running ranks too. Answered by an RkSourceFile for each file. */
 extern const RkSchema rk_list_source_files_schema;
 
+/** Has no fields. Like RK_LIST_FRAMES, but for each of the threads that the operation names. */
+extern const RkSchema rk_list_thread_frames_schema;
+
 /* Answers. */
 
 /** The level is left out, since how deep a rank is inside MPI changes from moment to moment. */
@@ -111,9 +114,10 @@ typedef struct {
 } RkFrameList;
 
 typedef struct {
-    uint32_t number; /* From 1, oldest first. */
+    uint32_t number; /* From 1, oldest first. A thread keeps it when others end. */
     bool is_selected;
     RkPlace place; /* Of the innermost frame of the user's own, without the source. */
+    char *name;    /* NULL if it has none, or that of the first thread. */
 } RkListedThread;
 
 typedef struct {
@@ -213,6 +217,7 @@ typedef struct {
         RK_INSPECT_NO_GPU_SUPPORT,
         RK_INSPECT_NO_GPU_THREAD,
         RK_INSPECT_UNKNOWN_GPU_THREAD, /* It may be in a wave whose indices are unknown. */
+        RK_INSPECT_NO_THREADS,         /* @name is the set. */
     } problem;
     char *name;
     uint32_t number;

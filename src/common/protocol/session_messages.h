@@ -16,11 +16,12 @@ typedef enum {
     RK_NOTICE_IS_RELEASED,
     RK_NOTICE_IS_LOST,
     RK_NOTICE_NOT_ATTACHED,
-    RK_NOTICE_NOT_STARTED,   /* They did not reach their start after the launch. */
-    RK_NOTICE_NOT_HALTED,    /* They still run after `halt`. */
-    RK_NOTICE_STILL_RUNNING, /* The wait for them has ended early, as when they are blocked. */
-    RK_NOTICE_TIMED_OUT,     /* They still run after @timeout_us. */
-    RK_NOTICE_INTERRUPTED,   /* They had not answered when the user interrupted the command. */
+    RK_NOTICE_NOT_STARTED,      /* They did not reach their start after the launch. */
+    RK_NOTICE_NOT_HALTED,       /* They still run after `halt`. */
+    RK_NOTICE_STILL_RUNNING,    /* The wait for them has ended early, as when they are blocked. */
+    RK_NOTICE_TIMED_OUT,        /* They still run after @timeout_us. */
+    RK_NOTICE_INTERRUPTED,      /* They had not answered when the user interrupted the command. */
+    RK_NOTICE_THREADS_DISAGREE, /* On the condition of an `if` or a `while`. */
 } RkNoticeKind;
 
 typedef struct {
@@ -54,6 +55,18 @@ typedef struct {
     char *value;
     bool is_summary; /* @value sums up the numbers of many ranks. */
 } RkDisplayValue;
+
+/** Follows values that are printed cut short, and tells how to see all of them. */
+typedef struct {
+    enum RkCutKind {
+        RK_CUT_PRINTED,
+        RK_CUT_PAST,          /* The rank has gone on since, as after a trace. */
+        RK_CUT_BEYOND_LIMITS, /* `values` itself has cut it. */
+    } kind;
+    char *expression; /* As `values` takes it; NULL if there are several, or it is not known. */
+} RkCutNotice;
+
+extern const RkSchema rk_cut_notice_schema;
 
 /** Where the output of a released job goes, once the session has ended. */
 typedef struct {

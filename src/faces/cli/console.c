@@ -6,6 +6,7 @@
 #include "front_end/commands/script.h"
 #include "front_end/render/answer_lines.h"
 #include "front_end/session/due_hits.h"
+#include "front_end/session/requests.h"
 #include "front_end/session/waits.h"
 
 #include <string.h>
@@ -17,7 +18,6 @@
 
 enum {
     MAX_SHOWN = 12,
-    MAX_RANK_CHARS = 48,
     MAX_INDENT = 24,
 };
 
@@ -60,7 +60,7 @@ static void print_answer(const RkConsole *console, FILE *stream, const RkAnswerL
 {
     const RkAnswer *answer = line->answer;
     g_autofree char *ranks =
-        rk_rank_set_format_short(line->ranks, is_whole ? SIZE_MAX : MAX_RANK_CHARS);
+        rk_rank_set_format_short(line->ranks, is_whole ? SIZE_MAX : RK_MAX_LINE_RANK_CHARS);
     g_autofree char *prefix =
         *ranks
             ? g_strdup_printf("%s[%s] ", console->session->apps->len > 1 ? answer->app : "", ranks)
@@ -78,6 +78,7 @@ static void print_answer(const RkConsole *console, FILE *stream, const RkAnswerL
 static void print_reply(const RkConsole *console, FILE *stream, const RkReply *reply)
 {
     size_t n_shown = 0, n_left = 0;
+    bool has_cut_ranks = false;
     if (reply->summary) {
         print_lines(stream, reply->summary, 0);
     }
@@ -89,6 +90,7 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
             print_lines(stream, line->text, 0);
         } else if (rk_reply_shows(reply, line->answer, n_shown < MAX_SHOWN)) {
             n_shown += !line->answer->error && !rk_answer_is_trace(line->answer);
+            has_cut_ranks |= !reply->is_whole && rk_answer_ranks_are_cut(line->ranks);
             print_answer(console, stream, line, reply->is_whole);
         } else {
             n_left++;
@@ -97,6 +99,9 @@ static void print_reply(const RkConsole *console, FILE *stream, const RkReply *r
     if (n_left > 0) {
         fprintf(stream, "%s(%zu %s; `values` lists all)%s\n", paint(console, FAINT), n_left,
                 reply->summary ? "different values" : "more", paint(console, PLAIN));
+    } else if (has_cut_ranks) {
+        fprintf(stream, "%s" RK_RANKS_ARE_CUT "%s\n", paint(console, FAINT), paint(console, PLAIN));
+        rk_session_keep_answers(console->session, reply->answers);
     }
     (void)fflush(stream);
 }

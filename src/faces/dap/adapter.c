@@ -32,10 +32,11 @@ void rk_dap_adapter_clear(RkAdapter *adapter)
     g_ptr_array_unref(adapter->fetched_paths);
 }
 
-static void append_line(const RkAdapter *adapter, const RkAnswerLine *line, GString *text)
+static void append_line(const RkAdapter *adapter, const RkAnswerLine *line, size_t max_rank_chars,
+                        GString *text)
 {
     const RkAnswer *answer = line->answer;
-    g_autofree char *ranks = rk_rank_set_format_short(line->ranks, MAX_RANK_CHARS),
+    g_autofree char *ranks = rk_rank_set_format_short(line->ranks, max_rank_chars),
                     *prefix =
                         g_strdup_printf(*ranks ? "%s[%s] " : "",
                                         adapter->session->apps->len > 1 ? answer->app : "", ranks);
@@ -53,16 +54,27 @@ static void append_line(const RkAdapter *adapter, const RkAnswerLine *line, GStr
     }
 }
 
-char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors)
+static char *format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors,
+                    size_t max_rank_chars)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GPtrArray) lines = rk_answer_lines_new_packed(answers);
     RK_FOREACH (const RkAnswerLine, line, lines) {
         if (line->answer->error || !only_errors) {
-            append_line(adapter, line, text);
+            append_line(adapter, line, max_rank_chars, text);
         }
     }
     return g_strchomp(g_string_free(text, false));
+}
+
+char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors)
+{
+    return format(adapter, answers, only_errors, MAX_RANK_CHARS);
+}
+
+char *rk_dap_format_whole(const RkAdapter *adapter, const RkAnswers *answers)
+{
+    return format(adapter, answers, false, SIZE_MAX);
 }
 
 json_t *rk_dap_label(const char *text)

@@ -45,5 +45,8 @@ typedef json_t *RkDapHandler(RkAdapter *adapter, const json_t *arguments, GError
 /** Returns a line "[RANKS] TEXT" for each of @answers, or with @only_errors for each error. */
 char *rk_dap_format(const RkAdapter *adapter, const RkAnswers *answers, bool only_errors);
 
+/** The same for all of @answers, with no list of ranks cut short. */
+char *rk_dap_format_whole(const RkAdapter *adapter, const RkAnswers *answers);
+
 /** Returns @text as JSON, fit to be shown on one line. */
 json_t *rk_dap_label(const char *text);

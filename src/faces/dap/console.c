@@ -16,6 +16,7 @@ static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, 
     const char *category = reply->has_failed ? "stderr" : "console";
     if (reply->summary) {
         rk_wire_print(&adapter->wire, category, reply->summary);
+        rk_wire_print(&adapter->wire, category, "(`values` lists all)");
     }
     if (reply->is_report) {
         g_autoptr(GPtrArray) lines = rk_answer_lines_new(reply->answers);
@@ -24,7 +25,9 @@ static void show_reply(const char *command G_GNUC_UNUSED, const RkReply *reply, 
         }
     }
     g_autofree char *text =
-        rk_dap_format(adapter, reply->answers, reply->summary || reply->is_report);
+        reply->is_whole && !reply->is_report
+            ? rk_dap_format_whole(adapter, reply->answers)
+            : rk_dap_format(adapter, reply->answers, reply->summary || reply->is_report);
     if (*text) {
         rk_wire_print(&adapter->wire, category, text);
     }

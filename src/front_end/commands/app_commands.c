@@ -6,6 +6,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/commands/compare_commands.h"
+#include "front_end/commands/launch_options.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/app_states.h"
 #include "front_end/session/app_tasks.h"
@@ -74,12 +75,21 @@ static bool make_plan(const RkInvocation *call, Line *line, RkLaunchPlan *plan, 
         {"args", 0, 0, G_OPTION_ARG_FILENAME, &arguments},
         {"launcher", 0, 0, G_OPTION_ARG_FILENAME, &launcher},
         {"launcher-args", 0, 0, G_OPTION_ARG_FILENAME, &launcher_arguments},
+        {"launcher-input", 0, 0, G_OPTION_ARG_FILENAME, &plan->input},
         {"workdir", 0, 0, G_OPTION_ARG_FILENAME, &plan->folder},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &plan->variables},
         {NULL},
     };
-    if (!parse_line(call, entries, line, error) || !check_variables(plan->variables, error)) {
+    RkInvocation spelt = *call;
+    g_autofree char *text = rk_launch_options_spell_out(call->arguments, error);
+    spelt.arguments = text;
+    if (!text || !parse_line(&spelt, entries, line, error) ||
+        !check_variables(plan->variables, error)) {
         return false;
+    }
+    if ((launcher || launcher_arguments) && !line->count) {
+        return rk_fail(error, RK_ERROR_USAGE,
+                       "a launcher and its arguments need a count of ranks, as in: launch $a{8}");
     }
     if (!line->words[1]) {
         return rk_fail(error, RK_ERROR_USAGE, "name the program, as in: launch $a{8} ./app");
@@ -215,8 +225,11 @@ static bool run_again(const RkInvocation *call, GError **error)
 
 static RkSelection *choose_ranks(const RkInvocation *call, const char *text, GError **error)
 {
-    return *text ? rk_selection_parse(text, call->session->apps, call->session->sets, error)
-                 : rk_selection_copy(call->ranks);
+    g_autoptr(RkSelection) ranks =
+        *text ? rk_selection_parse(text, call->session->apps, call->session->sets, error)
+              : rk_selection_copy(call->ranks);
+    return ranks && rk_selection_check_whole(ranks, call->name, error) ? g_steal_pointer(&ranks)
+                                                                       : NULL;
 }
 
 // Lets a job outlive the session, once all its ranks have been released or have ended.
@@ -315,8 +328,8 @@ static bool run_input(const RkInvocation *call, GError **error)
 
 const RkDebugCommand rk_app_commands[] = {
     {"launch", "",
-     "$NAME{COUNT} PROGRAM [ARG...] [--args=WORDS] [--launcher=COMMAND] [--launcher-args=WORDS] "
-     "[--env=NAME=VALUE] [--workdir=DIR]\n"
+     "$NAME{COUNT} [-a|--args WORDS] [-l|--launcher COMMAND] [-g|--launcher-args WORDS] "
+     "[-i|--launcher-input FILE] [-e|--env NAME=VALUE] [-d|--workdir DIR] PROGRAM [ARG...]\n"
      "launch [$NAME] LAUNCH...",
      "Start an application, and stop at its start", run_launch, RK_NEEDS_ARGUMENTS},
     {"attach", "", "[$NAME] [PID... | CORE... | JOB.STEP | --job ID | --hosts LIST]",

@@ -9,6 +9,7 @@
 #include "front_end/commands/language_commands.h"
 #include "front_end/commands/rank_variables.h"
 #include "front_end/commands/saved_session.h"
+#include "front_end/commands/thread_clause.h"
 #include "front_end/session/job_breakpoints.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/sets.h"
@@ -132,7 +133,11 @@ static bool parse_spec(const RkInvocation *call, RkBreakpointSpec *spec, GError 
 {
     spec->is_temporary = rk_text_matches(call->name, "tbreak tcatch");
     spec->kind = rk_enum_parse(&rk_breakpoint_kinds, call->name + spec->is_temporary);
-    g_autofree char *text = take_condition(call->arguments, spec),
+    g_autofree char *arguments = rk_thread_clause_take(call->arguments, &spec->threads, error);
+    if (!arguments) {
+        return false;
+    }
+    g_autofree char *text = take_condition(arguments, spec),
                     *location = take_expressions(text, spec, error);
     spec->location = location && rk_breakpoint_kind_is_in_code(spec->kind)
                          ? resolve_location(call, location, error)
@@ -142,8 +147,8 @@ static bool parse_spec(const RkInvocation *call, RkBreakpointSpec *spec, GError 
 
 static void add_breakpoint(const RkInvocation *call, const RkBreakpointSpec *spec)
 {
-    rk_session_add_breakpoint(call->session, spec, call->is_everywhere ? NULL : call->ranks,
-                              call->reply->answers);
+    rk_session_add_breakpoints(call->session, spec, call->is_everywhere ? NULL : call->ranks,
+                               call->reply->answers);
 }
 
 static bool run_break(const RkInvocation *call, GError **error)
@@ -242,6 +247,12 @@ static void add_notice(const RkInvocation *call, RkBreakpointNotice notice)
     rk_selection_reply(NULL, &rk_breakpoint_notice_schema, &notice, call->reply->answers);
 }
 
+// A breakpoint's threads cannot be changed, and they share its counts.
+static bool check_no_threads(const RkInvocation *call, GError **error)
+{
+    return !call->has_scope || rk_selection_check_whole(call->ranks, call->name, error);
+}
+
 // Fails if the scope leaves out ranks of @breakpoints, which share their condition and are enabled
 // or disabled together.
 static bool check_scope(const RkInvocation *call, const GPtrArray *breakpoints, GError **error)
@@ -269,7 +280,8 @@ static bool run_switch(const RkInvocation *call, GError **error)
     }
     bool deletes = g_str_equal(call->name, "delete");
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, call->arguments, error);
-    if (!breakpoints || (!deletes && !check_scope(call, breakpoints, error))) {
+    if (!breakpoints || !check_no_threads(call, error) ||
+        (!deletes && !check_scope(call, breakpoints, error))) {
         return false;
     }
     RK_FOREACH (RkBreakpoint, breakpoint, breakpoints) {
@@ -313,7 +325,7 @@ static bool run_condition(const RkInvocation *call, GError **error)
     const char *condition;
     g_autofree char *number = rk_take_word(call->arguments, &condition);
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, number, error);
-    if (!breakpoints || !check_scope(call, breakpoints, error)) {
+    if (!breakpoints || !check_no_threads(call, error) || !check_scope(call, breakpoints, error)) {
         return false;
     }
     RK_FOREACH (RkBreakpoint, breakpoint, breakpoints) {
@@ -329,6 +341,9 @@ static bool run_ignore(const RkInvocation *call, GError **error)
     guint64 count;
     if (!g_ascii_string_to_unsigned(rest, 10, 0, G_MAXUINT32, &count, NULL)) {
         return rk_fail(error, RK_ERROR_USAGE, "write: ignore NUMBER COUNT");
+    }
+    if (!check_no_threads(call, error)) {
+        return false;
     }
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, number, error);
     for (size_t i = 0; breakpoints && i < breakpoints->len; i++) {
@@ -410,18 +425,18 @@ bool rk_list_breakpoints(const RkInvocation *call, const char *numbers, GError *
 }
 
 const RkDebugCommand rk_breakpoint_commands[] = {
-    {"break", "b br", "[LOCATION] [if CONDITION]", "Stop at a function or FILE:LINE", run_break,
-     RK_SETS_BPNUM},
-    {"tbreak", "tb", "[LOCATION] [if CONDITION]", "Stop there once in each rank", run_break,
-     RK_SETS_BPNUM},
-    {"trace", "", "LOCATION EXPRESSION... [if CONDITION]", "Log values there, and go on", run_break,
-     RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
-    {"dprintf", "", "LOCATION,\"FORMAT\",EXPRESSION... [if CONDITION]",
+    {"break", "b br", "[LOCATION] [thread THREADS] [if CONDITION]",
+     "Stop at a function or FILE:LINE", run_break, RK_SETS_BPNUM},
+    {"tbreak", "tb", "[LOCATION] [thread THREADS] [if CONDITION]", "Stop there once in each rank",
+     run_break, RK_SETS_BPNUM},
+    {"trace", "", "LOCATION EXPRESSION... [thread THREADS] [if CONDITION]",
+     "Log values there, and go on", run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
+    {"dprintf", "", "LOCATION,\"FORMAT\",EXPRESSION... [thread THREADS] [if CONDITION]",
      "Log a text there as printf does, and go on", run_break, RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"rbreak", "", "[FILE:]REGEX", "Stop at each function that matches", run_rbreak,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
-    {"watch", "wa", "[-l] EXPRESSION [if CONDITION]", "Stop when a value changes", run_break,
-     RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
+    {"watch", "wa", "[-l] EXPRESSION [thread THREADS] [if CONDITION]", "Stop when a value changes",
+     run_break, RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"rwatch", "", "EXPRESSION", "Stop when it is read", run_break,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS | RK_SETS_BPNUM},
     {"awatch", "", "EXPRESSION", "Stop when it is read or written", run_break,

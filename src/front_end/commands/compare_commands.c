@@ -47,8 +47,9 @@ static bool parse_side(const RkSession *session, char **parts, size_t side, Equa
     }
     const RkAppRanks *part = &g_array_index(ranks, RkAppRanks, 0);
     equation->expressions[side] = g_strdup(parts[3]);
-    equation->operands[side] = (RkOperand){part->app, part->ranks, equation->expressions[side],
-                                           layout ? *layout : (RkLayout){0}};
+    equation->operands[side] =
+        (RkOperand){part->app, part->ranks, equation->expressions[side],
+                    layout ? *layout : (RkLayout){0}, .threads = part->threads};
     equation->at[side] =
         *parts[4] ? g_strdup_printf(strchr(parts[4], ' ') ? "'%s':%s" : "%s:%s", parts[4], parts[5])
                   : NULL;
@@ -126,7 +127,7 @@ static bool add_assertion(const RkInvocation *call, const char *text, GError **e
         if (!equation.at[side]) {
             return rk_fail(error, RK_ERROR_USAGE, "write: %s", usage);
         }
-        if (rk_rank_set_count(operand->ranks) < operand->app->size ||
+        if (rk_rank_set_count(operand->ranks) < operand->app->size || operand->threads ||
             operand->app == equation.operands[!side].app ||
             (script->assertions->len > 0 && script->apps[side] != operand->app)) {
             return rk_fail(error, RK_ERROR_USAGE,

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/base/thread_set.h"
 #include "common/protocol/command_messages.h"
 #include "front_end/render/answer_lines.h"
 #include "front_end/render/command_text.h"
@@ -58,7 +59,7 @@ static void send_line(const RkInvocation *call, const RkSelection *ranks, const 
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
         g_autoptr(RkSelection) one_app = rk_selection_new();
         g_autofree char *mark = format_file_mark(call, part->app);
-        rk_selection_add(one_app, part->app, part->ranks);
+        rk_selection_add_part(one_app, part, part->ranks);
         RkPassThroughRequest request = {(char *)line, is_whole(part), call->session->folder, mark};
         rk_session_ask(call->session, one_app, &rk_pass_through_request_schema, &request, answers);
     }
@@ -143,7 +144,7 @@ static bool have_own_files(const GPtrArray *lines)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     RK_FOREACH (const RkAnswerLine, line, lines) {
-        RkGdbCommand command = rk_gdb_command_parse(line->text);
+        RkGdbCommand command = rk_gdb_command_parse(line->text + line->label_length);
         bool has_file = command.kind >= RK_GDB_WRITES_FILE && command.kind <= RK_GDB_READS_FILE;
         if (!line->answer->error &&
             (!has_file || rk_rank_set_count(line->ranks) > 1 ||
@@ -165,8 +166,8 @@ bool rk_run_eval(const RkInvocation *call, GError **error)
     bool names_own_files = have_own_files(lines);
     bool is_uniform = true;
     RK_FOREACH (const RkAnswerLine, line, lines) {
-        is_uniform &=
-            !line->answer->error && g_str_equal(line->text, ((RkAnswerLine *)*lines->pdata)->text);
+        is_uniform &= !line->answer->error && !line->threads &&
+                      g_str_equal(line->text, ((RkAnswerLine *)*lines->pdata)->text);
     }
     RK_FOREACH (const RkAnswerLine, line, lines) {
         if (line->answer->error) {
@@ -176,10 +177,12 @@ bool rk_run_eval(const RkInvocation *call, GError **error)
             continue;
         }
         if (is_uniform) {
-            return rk_invocation_run_line(call, g_strstrip(line->text), error);
+            return rk_invocation_run_line(call, g_strstrip(line->text + line->label_length), error);
         }
         g_autoptr(RkSelection) ranks = rk_selection_new();
-        rk_selection_add(ranks, rk_apps_find(call->session->apps, line->answer->app), line->ranks);
+        g_autofree char *threads = line->threads ? rk_thread_set_format(line->threads) : NULL;
+        rk_selection_add_threads(ranks, rk_apps_find(call->session->apps, line->answer->app),
+                                 line->ranks, threads);
         g_auto(RkReply) reply = {rk_answers_new()};
         RkInvocation part = *call;
         part.ranks = ranks;
@@ -188,7 +191,7 @@ bool rk_run_eval(const RkInvocation *call, GError **error)
         part.reply = &reply;
         part.file_sharers = names_own_files ? NULL : call->ranks;
         reply.calls = g_steal_pointer(&call->reply->calls);
-        bool ok = rk_invocation_run_line(&part, g_strstrip(line->text), error);
+        bool ok = rk_invocation_run_line(&part, g_strstrip(line->text + line->label_length), error);
         call->reply->calls = g_steal_pointer(&reply.calls);
         rk_answers_add_all(call->reply->answers, reply.answers);
         if (!ok) {

@@ -7,6 +7,7 @@
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/language_commands.h"
 #include "front_end/commands/replies.h"
+#include "front_end/session/set_syntax.h"
 #include "front_end/session/transcript.h"
 #include "node/gdb/command_blocks.h"
 #include "node/gdb/command_table.h"
@@ -18,9 +19,9 @@
 // Takes "SET::" out of @arguments, and sets @scope to the text of that set.
 static char *take_scope(const char *arguments, char **scope)
 {
-    g_autoptr(GRegex) regex = g_regex_new(
-        "^(/\\w+\\s+)?((?:(?:\\$\\w++(?:\\{[^{}]*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
-        0, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new("^(/\\w+\\s+)?((?:(?:\\$\\w++(?:\\{" RK_SET_CONTENTS
+                                          "*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
+                                          0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, arguments, 0, &match)) {
         return g_strdup(arguments);

@@ -24,5 +24,5 @@ void rk_reply_clear(RkReply *reply)
 bool rk_reply_shows(const RkReply *reply, const RkAnswer *answer, bool has_room)
 {
     return reply->is_whole || answer->error || rk_answer_is_trace(answer) ||
-           (!reply->summary && has_room);
+           answer->schema == &rk_cut_notice_schema || (!reply->summary && has_room);
 }

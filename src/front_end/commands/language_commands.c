@@ -70,7 +70,7 @@ static bool run_test(const RkInvocation *call, GError **error)
         return false;
     }
     call->reply->holding =
-        rk_test_condition(call->session, call->ranks, call->arguments, NULL, call->reply->answers);
+        rk_decide_condition(call->session, call->ranks, call->arguments, call->reply->answers);
     return true;
 }
 

@@ -5,8 +5,21 @@
 #include "common/protocol/command_messages.h"
 #include "common/protocol/heap_messages.h"
 #include "front_end/render/value_stats.h"
+#include "front_end/session/cut_values.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
+
+// Returns the arguments with which `values` shows the same value in the same ranks.
+static char *format_arguments(const RkInvocation *call)
+{
+    if (!call->has_scope) {
+        return g_strdup(call->arguments);
+    }
+    const char *expression = call->arguments;
+    g_autofree char *format = *expression == '/' ? rk_take_word(expression, &expression) : NULL,
+                    *scope = rk_selection_format(call->ranks, true, SIZE_MAX);
+    return g_strconcat(format ? format : "", format ? " " : "", scope, "::", expression, NULL);
+}
 
 bool rk_run_print(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
@@ -14,13 +27,20 @@ bool rk_run_print(const RkInvocation *call, GError **error G_GNUC_UNUSED)
         g_str_equal(call->name, "print") ? RK_VARIABLE_PRINT : RK_VARIABLE_EVALUATE;
     rk_ask_variables(call->session, call->ranks, action, call->arguments, call->reply->answers);
     call->reply->summary = rk_summarise_numbers(call->reply->answers, call->session->apps->len > 1);
+    // gdb's options of `print` come before a "--", and `values` has none.
+    g_autofree char *arguments = *call->arguments == '-' ? NULL : format_arguments(call);
+    rk_cut_values_tell(call->reply->answers, (RkCutNotice){RK_CUT_PRINTED, arguments},
+                       call->reply->answers);
     return true;
 }
 
 bool rk_run_values(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 {
     if (*call->arguments) {
-        rk_evaluate(call->session, call->ranks, call->arguments, call->reply->answers);
+        rk_ask_variables(call->session, call->ranks, RK_VARIABLE_SHOW_WHOLE, call->arguments,
+                         call->reply->answers);
+        rk_cut_values_tell(call->reply->answers, (RkCutNotice){RK_CUT_BEYOND_LIMITS},
+                           call->reply->answers);
     } else {
         rk_answers_add_all(call->reply->answers, call->session->values);
     }

@@ -2,6 +2,7 @@
 
 #include "front_end/commands/logging.h"
 #include "front_end/session/app_tasks.h"
+#include "front_end/session/cut_values.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/transcript.h"
@@ -27,9 +28,9 @@ void rk_reply_finish(RkReply *reply, RkSession *session, const GError *error)
         reply->is_report = reply->is_rendered = false;
         rk_session_say(reply->answers, NULL, true, "%s", error->message);
     }
-    if (reply->answers->items->len > 1 && !reply->is_whole) {
-        rk_answers_clear(session->values);
-        rk_answers_add_all(session->values, reply->answers);
+    rk_cut_values_tell_any(reply->answers);
+    if (!reply->is_whole) {
+        rk_session_keep_answers(session, reply->answers);
     }
     rk_logging_add_reply(session, reply);
 }

@@ -3,9 +3,11 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/protocol/inspect_messages.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/app_states.h"
+#include "front_end/session/requests.h"
 
 // Returns the text on the ranks of @part, or NULL on failure.
 typedef char *Describe(const RkAppRanks *part, const RkRenderOptions *options, GError **error);
@@ -69,6 +71,11 @@ static bool show(const RkInvocation *call, Describe *describe, bool all_frames, 
 
 bool rk_run_backtrace(const RkInvocation *call, GError **error)
 {
+    if (rk_selection_has_threads(call->ranks) && !*call->arguments) {
+        rk_session_ask_stopped_ranks(call->session, call->ranks, &rk_list_thread_frames_schema,
+                                     NULL, call->reply->answers);
+        return true;
+    }
     return *call->arguments && !wants_all_frames(call)
                ? rk_pass_call_to_gdb(call, error)
                : show(call, describe_tree, wants_all_frames(call), error);

@@ -146,7 +146,9 @@ static bool run_status(const RkInvocation *call, GError **error G_GNUC_UNUSED)
 }
 
 const RkDebugCommand rk_set_commands[] = {
-    {"focus", "", "[SET]", "Choose the ranks that commands go to: 0-3, $a{1,3..5}, $bad or $all",
+    {"focus", "", "[SET]",
+     "Choose the ranks that commands go to: 0-3, $a{1,3..5}, $bad or $all; or their threads: "
+     "$a{*:2..7}",
      run_focus, RK_NEEDS_APP},
     {"defset", "",
      "$NAME SET | where CONDITION | at FUNCTION | at FILE:LINE | stopped | running | none",

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define COUNT "([1-9]\\d{0,11}|\\*)"
@@ -33,6 +34,37 @@ bool rk_layout_parse(const char *text, RkLayout *layout, GError **error)
             g_ascii_strtoll(parts[6], NULL, 10), g_ascii_strtoll(parts[7], NULL, 10)};
     }
     return true;
+}
+
+static void append_count(GString *text, const char *before, int64_t count)
+{
+    g_string_append_printf(text, count ? "%s%" PRId64 : "%s*", before, count);
+}
+
+char *rk_layout_format(const RkLayout *layout)
+{
+    GString *text = g_string_new(NULL);
+    for (const RkLayoutAxis *axis = layout->axes; axis < layout->axes + layout->n_axes; axis++) {
+        g_string_append(text, text->len ? "," : "");
+        if (axis->length == 0 && axis->n_ranks == 0 && axis->block <= 1) {
+            g_string_append(text, axis->block ? "cyclic" : "block");
+        } else {
+            append_count(text, "", axis->length);
+            if (axis->n_ranks != 1 || axis->block) {
+                append_count(text, axis->block == 1 ? "%" : "/", axis->n_ranks);
+            }
+        }
+        if (axis->block > 1) {
+            append_count(text, "%", axis->block);
+        }
+        if (axis->ghosts) {
+            append_count(text, "+", axis->ghosts);
+        }
+        if (axis->order) {
+            g_string_append_printf(text, " order(%" PRId64 ")", axis->order);
+        }
+    }
+    return g_string_free(text, false);
 }
 
 static char **split_clause(const char *clause)

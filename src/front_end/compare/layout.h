@@ -29,5 +29,8 @@ typedef enum {
 /** Parses the long form of a `decomposition`: each clause's list, or NULL if it was not given. */
 bool rk_layout_parse_clauses(char *const clauses[RK_N_CLAUSES], RkLayout *layout, GError **error);
 
+/** Returns the text from which rk_layout_parse() makes @layout. */
+char *rk_layout_format(const RkLayout *layout);
+
 /** Returns @layout for a run of @n_ranks that has not been given one. */
 RkLayout rk_layout_adapt(RkLayout layout, size_t n_ranks);

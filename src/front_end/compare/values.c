@@ -18,6 +18,7 @@ typedef struct {
     RkTolerance tolerance;
     RkDifference *difference;
     RkRankSet *differing;
+    bool ends_at_difference; // The tiles after the first that differs are not read.
 
     // Of the two arrays at hand.
     RkDistributedArray wholes[2];
@@ -151,6 +152,9 @@ static bool compare_distributed_arrays(Comparison *comparison, GError **error)
         }
         if (!compare_tile(comparison, &tile, (char *[]){ours, theirs}, error)) {
             return false;
+        }
+        if (comparison->ends_at_difference && comparison->difference->n_differing > 0) {
+            break;
         }
     }
     return true;
@@ -518,4 +522,23 @@ bool rk_values_compare(const RkComparedValue values[2], RkTolerance tolerance,
         difference->differing_ranks = rk_rank_set_copy(differing);
     }
     return ok;
+}
+
+static void note_omission(uint32_t rank G_GNUC_UNUSED, const char *path G_GNUC_UNUSED,
+                          const RkOmission *omission G_GNUC_UNUSED, void *has_omissions)
+{
+    *(bool *)has_omissions = true;
+}
+
+bool rk_values_are_equal(const RkComparedValue values[2], RkTolerance tolerance)
+{
+    bool has_omissions = false;
+    RkComparedValue own[] = {values[0], values[1]};
+    own[0].omit = own[1].omit = note_omission;
+    own[0].data = own[1].data = &has_omissions;
+    g_autoptr(RkRankSet) differing = rk_rank_set_new();
+    g_auto(RkDifference) difference = {0};
+    Comparison comparison = {own, tolerance, &difference, differing, .ends_at_difference = true};
+    return has_arrays(&own[0]) && compare_wholes(&comparison, NULL) && !has_omissions &&
+           difference.n_compared > 0 && difference.n_differing == 0;
 }

@@ -21,3 +21,6 @@ typedef struct {
  */
 bool rk_values_compare(const RkComparedValue values[2], RkTolerance tolerance,
                        RkDifference *difference, GError **error);
+
+/** Tests whether the arrays, of which one has a layout, can be compared in full and are equal. */
+bool rk_values_are_equal(const RkComparedValue values[2], RkTolerance tolerance);

@@ -38,6 +38,9 @@ char *rk_breakpoint_format_arguments(const RkBreakpointSpec *spec, bool is_exact
     if (is_exact && count == 1 && spec->kind == RK_BREAKPOINT_TRACE) {
         g_string_append_c(text, ',');
     }
+    if (spec->threads) {
+        g_string_append_printf(text, " thread %s", spec->threads);
+    }
     if (spec->condition) {
         g_string_append_printf(text, " if %s", spec->condition);
     }
@@ -100,6 +103,10 @@ static void describe_status(const void *body, GString *text)
         g_string_append_printf(text, "%s %u %s %s%s", title, status->number,
                                has_arrived ? "is now at" : "at", line ? line : status->location,
                                describe_state(status));
+    }
+    if (status->threads && status->state != RK_BREAKPOINT_REFUSED) {
+        g_string_append_printf(text, " (for thread %s%s)", status->threads,
+                               status->lacks_threads ? ", which does not exist now" : "");
     }
     append_status_advice(status, text);
 }
@@ -198,12 +205,20 @@ static void describe_never_hit(const void *body, GString *text)
                            never_hit->number, never_hit->kind == RK_BREAKPOINT_CATCH ? "for" : "at",
                            never_hit->location);
     if (never_hit->reason == RK_NEVER_TRUE) {
-        g_string_append_printf(
-            text, ": it was reached %s%" G_GINT64_FORMAT " time%s, but its condition was false.",
-            never_hit->may_be_reached_more ? "at least " : "", never_hit->n_reached,
-            never_hit->n_reached == 1 ? "" : "s");
+        g_string_append_printf(text, ": it was reached %s%" G_GINT64_FORMAT " time%s, but ",
+                               never_hit->may_be_reached_more ? "at least " : "",
+                               never_hit->n_reached, never_hit->n_reached == 1 ? "" : "s");
+        if (never_hit->threads) {
+            g_string_append_printf(text, "never in thread %s%s.", never_hit->threads,
+                                   never_hit->has_condition ? " with its condition true" : "");
+        } else {
+            g_string_append(text, "its condition was false.");
+        }
     } else {
         g_string_append(text, reasons[never_hit->reason]);
+        if (never_hit->threads) {
+            g_string_append_printf(text, " Only thread %s counted.", never_hit->threads);
+        }
     }
     append_never_hit_advice(never_hit, text);
 }

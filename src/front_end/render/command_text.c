@@ -86,7 +86,10 @@ static const char *find_format(RkRemarkKind kind)
     case RK_REMARK_NOT_IN_HISTORY:
         return "There is no $%s in this rank's history; `show values` lists it.";
     case RK_REMARK_PYTHON_IN_HISTORY:
-        return "$%s was a Python value, and cannot be used here; write its expression again.";
+        return "$%s was a Python value or too large, and cannot be used here; write its expression "
+               "again.";
+    case RK_REMARK_OUTPUT_CUT:
+        return "The output is cut short after 64 MiB; ask for its parts.";
     case RK_REMARK_NO_MEMORY_POSITION:
         return "No memory of this rank has been shown yet; give an address.";
     case RK_REMARK_MISSING_ARGUMENT:
@@ -113,6 +116,7 @@ static const char *find_format(RkRemarkKind kind)
         return "In a script, `%s` would change ranks that are not in focus; type it at the prompt, "
                "or `focus all`.";
     case RK_REMARK_NO_SUCH_THREAD:
+    case RK_REMARK_THREAD_HAS_ENDED:
     case RK_REMARK_REFUSED:
     case RK_REMARK_CANNOT_READ:
     case RK_REMARK_CANNOT_WRITE:
@@ -129,6 +133,8 @@ static void describe_remark(const RkCommandRemark *remark, GString *text)
         g_string_append_printf(text, format, subject);
     } else if (remark->kind == RK_REMARK_NO_SUCH_THREAD) {
         g_string_append_printf(text, "There is no thread %u or later.\n", remark->number);
+    } else if (remark->kind == RK_REMARK_THREAD_HAS_ENDED) {
+        g_string_append_printf(text, "Thread %u has ended.\n", remark->number);
     } else if (remark->kind == RK_REMARK_REFUSED) {
         g_string_append_printf(text, "gdb's `%s` cannot be used on a whole job: %s.", subject,
                                rk_refusal_reason_describe(remark->reason));

@@ -132,12 +132,31 @@ static void append_extent(GString *text, const RkDifference *difference)
     }
 }
 
+char *rk_difference_describe_suggestion(const RkDifference *difference)
+{
+    const char *own = difference->suggested_layout[0], *other = difference->suggested_layout[1];
+    if (!own && !other) {
+        return g_strdup("");
+    }
+    GString *text = g_string_new("; but all elements are equal with ");
+    if (own) {
+        g_string_append_printf(text, "the layout '%s'%s", own, other ? " and " : "");
+    }
+    if (other) {
+        g_string_append_printf(text, "the layout '%s' for the other run", other);
+    }
+    return g_string_free(g_string_append(text, ", so the ranks may be numbered in that order"),
+                         false);
+}
+
 char *rk_difference_describe(const RkDifference *difference)
 {
     GString *text = g_string_new(NULL);
     if (difference->kind == RK_DIFFERENCE_VALUE) {
         append_values(text, difference);
         append_extent(text, difference);
+        g_autofree char *suggestion = rk_difference_describe_suggestion(difference);
+        g_string_append(text, suggestion);
     } else {
         append_ranks(text, "", difference->ranks[0]);
         g_string_append_printf(text, " %s", difference->value[0]);

@@ -40,6 +40,9 @@ char *rk_comparison_describe_ranks(const RkAnswer *change, bool is_at_place);
 /** Returns "u[13] is 1.5 in rank 2, against 1.25; 3 of 100 elements differ; ...". */
 char *rk_difference_describe(const RkDifference *difference);
 
+/** Returns a clause that begins with "; " on the suggested layouts of @difference, or "". */
+char *rk_difference_describe_suggestion(const RkDifference *difference);
+
 /** Returns "of $run has 1.5", on one @side of @difference, whose application is @app. */
 char *rk_difference_describe_side(const RkDifference *difference, size_t side, const char *app);
 

@@ -18,6 +18,17 @@ static const char *const gap_words[] = {
     [RK_ARRAY_GAP_TOO_LARGE] = "it has too many elements to be read",
 };
 
+static void append_range(const RkArraySummary *summary, GString *text)
+{
+    if (summary->min) {
+        g_string_append_printf(text, "%s min %s, max %s", summary->is_sparse ? "" : ",",
+                               summary->min, summary->max);
+    }
+    if (summary->counts_nans) {
+        g_string_append_printf(text, ", %" PRId64 " NaN", summary->n_nans);
+    }
+}
+
 void rk_array_summary_describe(const RkArraySummary *summary, GString *text)
 {
     bool is_empty = false;
@@ -35,13 +46,7 @@ void rk_array_summary_describe(const RkArraySummary *summary, GString *text)
         g_string_append_printf(text, ", %" PRId64 " stored%s", summary->n_stored,
                                summary->min ? ", of which" : "");
     }
-    if (summary->min) {
-        g_string_append_printf(text, "%s min %s, max %s", summary->is_sparse ? "" : ",",
-                               summary->min, summary->max);
-    }
-    if (summary->counts_nans) {
-        g_string_append_printf(text, ", %" PRId64 " NaN", summary->n_nans);
-    }
+    append_range(summary, text);
 }
 
 static void append_briefly(GString *text, const char *words)
@@ -68,7 +73,11 @@ static void describe_difference(const RkContentDifference *difference, GString *
 {
     const char *name = difference->name ? difference->name : "", *own = difference->text,
                *other = difference->other_text;
-    g_string_append_printf(text, "differs from rank %u", difference->other_rank);
+    g_string_append(text, "differs from ");
+    if (difference->other_thread) {
+        g_string_append_printf(text, "thread %u of ", difference->other_thread);
+    }
+    g_string_append_printf(text, "rank %u", difference->other_rank);
     if (difference->other_app) {
         g_string_append_printf(text, " of $%s", difference->other_app);
     }
@@ -97,15 +106,28 @@ static GString *begin_remark(GString *remarks)
     return g_string_append(remarks, remarks->len ? "; " : "");
 }
 
+static void describe_size(const RkContent *content, GString *text)
+{
+    int64_t count = content->n_elements ? content->n_elements : content->n_characters;
+    if (count == 0 && content->array) {
+        rk_array_summary_describe(content->array, text);
+    } else if (count > 0 && content->is_cut) {
+        g_string_append_printf(text, "%" PRId64 " %s%s", count,
+                               content->n_elements ? "element" : "character",
+                               count == 1 ? "" : "s");
+        if (content->array) {
+            append_range(content->array, text);
+        }
+    }
+}
+
 void rk_content_describe(const RkContent *content, GString *text)
 {
     if (!content) {
         return;
     }
     g_autoptr(GString) remarks = g_string_new(NULL);
-    if (content->array) {
-        rk_array_summary_describe(content->array, remarks);
-    }
+    describe_size(content, remarks);
     if (content->difference) {
         describe_difference(content->difference, begin_remark(remarks));
     }

@@ -23,6 +23,8 @@ void rk_hit_path_describe(const RkHitPath *path, GString *text)
         [RK_TRAP_DPRINTF] = "only gdb can format for dprintf; `trace` is faster",
         [RK_TRAP_RADIX] = "the radix is not 10",
         [RK_TRAP_WATCHPOINT] = "a watchpoint's scope may end there; `watch -l` has none",
+        [RK_TRAP_THREAD_NAME] = "a thread's name may change at any time; its number is faster",
+        [RK_TRAP_THREAD_ID] = "threads can be told apart there only under glibc",
     };
     g_string_append(text, kinds[path->kind]);
     if (path->reason) {

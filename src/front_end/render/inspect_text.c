@@ -123,6 +123,9 @@ static void describe_thread_list(const void *body, GString *text)
         const RkListedThread *thread = list->threads->pdata[i];
         g_string_append_printf(text, "%c %u  ", thread->is_selected ? '*' : ' ', thread->number);
         rk_place_append(text, &thread->place);
+        if (thread->name) {
+            g_string_append_printf(text, "  \"%s\"", thread->name);
+        }
         g_string_append_c(text, '\n');
     }
 }
@@ -268,6 +271,10 @@ static void describe_inspect_refusal(const void *body, GString *text)
         break;
     case RK_INSPECT_NO_FRAME_AT:
         g_string_append_printf(text, "No frame is in %s.", name);
+        break;
+    case RK_INSPECT_NO_THREADS:
+        g_string_append_printf(text, "There is no thread %s; `info threads` lists them.",
+                               refusal->name);
         break;
     case RK_INSPECT_NO_THREAD:
         g_string_append_printf(text, "There is no thread %u; `info threads` lists them.",

@@ -20,6 +20,8 @@ static void describe_notice(const void *body, GString *text)
         [RK_NOTICE_NOT_STARTED] = "Did not arrive.",
         [RK_NOTICE_NOT_HALTED] = "Has not stopped yet; it may be held in the kernel.",
         [RK_NOTICE_STILL_RUNNING] = "Did not arrive, and still runs.",
+        [RK_NOTICE_THREADS_DISAGREE] =
+            "That holds in only some of these threads; `defset $s where` names them.",
         [RK_NOTICE_INTERRUPTED] =
             "Had not answered when you interrupted; the command may still take effect there.",
     };
@@ -63,6 +65,22 @@ static void describe_display_value(const void *body, GString *text)
     const RkDisplayValue *display = body;
     g_string_append_printf(text, "%u: %s%s %s", display->number, display->expression,
                            display->is_summary ? ":" : " =", display->value);
+    if (display->is_summary) {
+        g_string_append_printf(text, "  (`values %s` lists all)", display->expression);
+    }
+}
+
+static void describe_cut_notice(const void *body, GString *text)
+{
+    const RkCutNotice *notice = body;
+    if (notice->kind == RK_CUT_BEYOND_LIMITS) {
+        g_string_append(text, "Cut short even so; ask for its parts.");
+        return;
+    }
+    g_string_append_printf(text, "Cut short; `values %s` shows %s%s.",
+                           notice->expression ? notice->expression : "EXPRESSION",
+                           notice->expression ? "all of it" : "all of a value",
+                           notice->kind == RK_CUT_PAST ? " while a rank is stopped there" : "");
 }
 
 static void describe_output_forwarded(const void *body, GString *text)
@@ -105,6 +123,7 @@ const RkWording rk_session_wordings[] = {
     {&rk_deadlock_schema, describe_deadlock},
     {&rk_unreachable_node_schema, describe_unreachable_node},
     {&rk_display_value_schema, describe_display_value},
+    {&rk_cut_notice_schema, describe_cut_notice},
     {&rk_output_forwarded_schema, describe_output_forwarded},
     {&rk_comparison_result_schema, describe_comparison_result},
     {&rk_comparison_remark_schema, describe_comparison_remark},

@@ -34,6 +34,7 @@ void rk_launch_plan_clear(RkLaunchPlan *plan)
     g_strfreev(plan->variables);
     g_free(plan->folder);
     rk_replay_folder_free(plan->replay_files);
+    g_free(plan->input);
     *plan = (RkLaunchPlan){0};
 }
 
@@ -123,12 +124,17 @@ static char **make_launch_line(const RkApp *app)
 
 bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output, GError **error)
 {
+    const RkLaunchPlan *plan = &app->plan;
+    g_autofree char *input = NULL;
+    size_t n_input_bytes = 0;
+    if (plan->input && !g_file_get_contents(plan->input, &input, &n_input_bytes, error)) {
+        return false;
+    }
     RkWatch *watch = rk_watch_new(options, error);
     if (!watch) {
         return false;
     }
     begin(app, watch);
-    const RkLaunchPlan *plan = &app->plan;
     app->labeller = labels_output ? rk_labeller_find(plan->argv[0]) : NULL;
     g_auto(GStrv) environment = make_environment(app, options->records_heap, error),
                   argv = make_launch_line(app);
@@ -137,6 +143,9 @@ bool rk_app_launch(RkApp *app, const RkWatchOptions *options, bool labels_output
                                 : 0;
     if (!app->launcher) {
         return false;
+    }
+    if (input) {
+        rk_job_io_send(&app->io, input, n_input_bytes, true);
     }
     rk_app_start_output_task(app);
     return rk_watch_note_launched(watch, app->launcher, error);

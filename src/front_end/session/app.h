@@ -16,6 +16,7 @@ typedef struct {
     char
         *replay_files; /* Where a replayed rank writes, or NULL. It is removed if it stays empty. */
     uint32_t replayed_rank;
+    char *input; /* A file that is all of its stdin, or NULL. */
 } RkLaunchPlan;
 
 typedef struct {

@@ -100,15 +100,27 @@ static void send_request(void *data)
     }
 }
 
+void rk_app_ask_threads(const RkAppRanks *part, RkThreadUse use, const RkSchema *schema,
+                        const void *body, RkAnswers *answers)
+{
+    g_autoptr(json_t) json = rk_fields_to_json(schema->fields, body);
+    RkRankOperation operation = {schema->name, json};
+    if (part->threads && use) {
+        operation.threads = part->threads;
+        operation.thread_use = use;
+    }
+    if (part->app->watch) {
+        rk_session_run_interruptibly(
+            part->app->session, send_request,
+            &(Request){part->app, part->ranks, operation, answers, .is_cancellable = true});
+    }
+}
+
 void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
                 RkAnswers *answers)
 {
-    g_autoptr(json_t) json = rk_fields_to_json(schema->fields, body);
-    if (app->watch) {
-        rk_session_run_interruptibly(
-            app->session, send_request,
-            &(Request){app, ranks, {schema->name, json}, answers, .is_cancellable = true});
-    }
+    rk_app_ask_threads(&(RkAppRanks){app, (RkRankSet *)ranks}, RK_THREADS_IGNORED, schema, body,
+                       answers);
 }
 
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,

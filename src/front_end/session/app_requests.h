@@ -1,13 +1,17 @@
 /* app_requests.h: asks the ranks of one application. The user can interrupt that. */
 #pragma once
 
-#include "front_end/session/app.h"
+#include "front_end/session/selection.h"
 
 /** Sends the request @body, a struct of @schema, to @ranks, and adds what they answer. */
 void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
                 RkAnswers *answers);
 
-/** The same, but it cannot be interrupted. With no @ranks it goes to every node. */
+/** The same for the ranks of @part, and as @use says for its threads. */
+void rk_app_ask_threads(const RkAppRanks *part, RkThreadUse use, const RkSchema *schema,
+                        const void *body, RkAnswers *answers);
+
+/** Like rk_app_ask(), but it cannot be interrupted. With no @ranks it goes to every node. */
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
                          const void *body, RkAnswers *answers);
 

@@ -24,7 +24,7 @@ RkBreakpoint *rk_breakpoint_table_find(const GPtrArray *table, uint32_t number)
 RkBreakpoint *rk_breakpoint_new(const RkBreakpointSpec *spec, const RkSelection *ranks)
 {
     g_autofree RkBreakpointSpec *copy = rk_schema_copy(&rk_breakpoint_spec_schema, spec);
-    RkBreakpoint breakpoint = {*copy, ranks ? rk_selection_copy(ranks) : NULL};
+    RkBreakpoint breakpoint = {*copy, ranks ? rk_selection_without_threads(ranks) : NULL};
     return g_memdup2(&breakpoint, sizeof breakpoint);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *app;
     uint32_t rank, n_ranks; // The lowest of them, and their number.
     GPtrArray *contents;    // RkContent: its copies, in all answers that have it.
+    uint32_t thread;        // Of the first such answer.
 } Variant;
 
 static void variant_free(gpointer variant)
@@ -48,7 +49,8 @@ static void add_value(GHashTable *alike, GHashTable *seen, const RkAnswer *answe
         same = content_of(variant)->digest == value->content->digest ? variant : same;
     }
     if (!same) {
-        Variant first = {answer->app, rk_rank_set_next(answer->ranks, 0), 0, g_ptr_array_new()};
+        Variant first = {answer->app, rk_rank_set_next(answer->ranks, 0), 0, g_ptr_array_new(),
+                         answer->thread};
         g_ptr_array_add(variants, same = g_memdup2(&first, sizeof first));
     }
     same->n_ranks += rk_rank_set_count(answer->ranks);
@@ -112,7 +114,8 @@ static void tell_apart(RkSession *session, const Variant *own, const Variant *ot
                                               g_strdup(ours->name),
                                               g_strdup(ours->text),
                                               g_strdup(theirs->name),
-                                              g_strdup(theirs->text)};
+                                              g_strdup(theirs->text),
+                                              other->thread};
             content->difference = g_memdup2(&difference, sizeof difference);
         }
     }

@@ -5,6 +5,7 @@
 #include "front_end/render/answer_text.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/session/blocked_ranks.h"
+#include "front_end/session/cut_values.h"
 #include "front_end/session/due_hits.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/requests.h"
@@ -81,7 +82,7 @@ static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers
     RK_FOREACH (const RkDisplay, display, session->displays) {
         g_autoptr(RkAnswers) values = rk_answers_new();
         g_autoptr(RkSelection) asked =
-            rk_selection_intersect(ranks, display->ranks ? display->ranks : ranks);
+            rk_selection_intersect(display->ranks ? display->ranks : ranks, ranks);
         rk_evaluate(session, asked, display->arguments, values);
         g_autofree char *summary = rk_summarise_numbers(values, session->apps->len > 1);
         if (summary) {
@@ -98,9 +99,11 @@ static void add_displays(RkSession *session, const RkSelection *ranks, RkAnswers
                 rk_answers_add(answers, &(RkAnswer){.ranks = value->ranks,
                                                     .app = value->app,
                                                     .schema = &rk_display_value_schema,
-                                                    .body = &shown});
+                                                    .body = &shown,
+                                                    .thread = value->thread});
             }
         }
+        rk_cut_values_tell(values, (RkCutNotice){RK_CUT_PRINTED, display->arguments}, answers);
     }
 }
 
@@ -201,6 +204,7 @@ void rk_take_log_and_stops(RkSession *session, RkAnswers *changes, RkAnswers *an
         }
     }
     rk_answers_add_all(answers, returned);
+    rk_cut_values_tell_any(answers);
     if (stopped->len > 0) {
         add_displays(session, stopped, answers);
     }

@@ -22,8 +22,16 @@ void rk_evaluate(RkSession *session, const RkSelection *ranks, const char *argum
     rk_ask_variables(session, ranks, RK_VARIABLE_EVALUATE, arguments, answers);
 }
 
-RkSelection *rk_test_condition(RkSession *session, const RkSelection *ranks, const char *condition,
-                               bool *has_value, RkAnswers *answers)
+static void add_answering(RkSession *session, RkSelection *selection, const RkAnswer *answer)
+{
+    g_autofree char *thread = answer->thread ? g_strdup_printf("%u", answer->thread) : NULL;
+    rk_selection_add_threads(selection, rk_apps_find(session->apps, answer->app), answer->ranks,
+                             thread);
+}
+
+// Adds those in which @condition is false to @failing.
+static RkSelection *test(RkSession *session, const RkSelection *ranks, const char *condition,
+                         RkSelection *failing, RkAnswers *answers)
 {
     g_autoptr(RkAnswers) negations = rk_answers_new();
     rk_ask_variables(session, ranks, RK_VARIABLE_TEST, condition, negations);
@@ -32,14 +40,34 @@ RkSelection *rk_test_condition(RkSession *session, const RkSelection *ranks, con
         const RkDebuggerText *printed = rk_answer_as(negation, &rk_debugger_text_schema);
         if (negation->error) {
             rk_answers_add(answers, negation);
-        } else if (!printed || !rk_truth_parse(printed->text)) {
-            rk_selection_add(holding, rk_apps_find(session->apps, negation->app), negation->ranks);
-        }
-        if (has_value && !negation->error) {
-            *has_value = true;
+        } else {
+            add_answering(session, printed && rk_truth_parse(printed->text) ? failing : holding,
+                          negation);
         }
     }
     return holding;
+}
+
+RkSelection *rk_test_condition(RkSession *session, const RkSelection *ranks, const char *condition,
+                               bool *has_value, RkAnswers *answers)
+{
+    g_autoptr(RkSelection) failing = rk_selection_new();
+    RkSelection *holding = test(session, ranks, condition, failing, answers);
+    if (has_value && holding->len + failing->len > 0) {
+        *has_value = true;
+    }
+    return holding;
+}
+
+RkSelection *rk_decide_condition(RkSession *session, const RkSelection *ranks,
+                                 const char *condition, RkAnswers *answers)
+{
+    g_autoptr(RkSelection) failing = rk_selection_new(),
+                           holding = test(session, ranks, condition, failing, answers),
+                           divided = rk_selection_intersect(holding, failing);
+    rk_selection_refuse(divided, &rk_notice_schema, &(RkNotice){RK_NOTICE_THREADS_DISAGREE},
+                        answers);
+    return rk_selection_subtract(holding, divided);
 }
 
 void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,

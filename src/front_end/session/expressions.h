@@ -23,3 +23,8 @@ RkSelection *rk_test_condition(RkSession *session, const RkSelection *ranks, con
  */
 void rk_assign(RkSession *session, const RkSelection *ranks, const char *target, const char *value,
                RkAnswers *answers);
+
+/** Like rk_test_condition(), for a branch that each rank takes as a whole. So it is an error for a
+ * rank if @condition holds in only some of its threads in @ranks. */
+RkSelection *rk_decide_condition(RkSession *session, const RkSelection *ranks,
+                                 const char *condition, RkAnswers *answers);

@@ -66,6 +66,50 @@ RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSp
     return NULL;
 }
 
+// Returns those of @ranks whose threads are just @threads.
+static RkSelection *select_by_threads(const RkSelection *ranks, const char *threads)
+{
+    RkSelection *found = rk_selection_new();
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
+        const GPtrArray *groups = part->threads ? part->threads->groups : NULL;
+        RK_FOREACH (const RkChosenThreads, group, groups) {
+            if (g_str_equal(group->threads, threads)) {
+                rk_selection_add_part(found, part, group->ranks);
+            }
+        }
+    }
+    return found;
+}
+
+static const char *find_any_threads(const RkSelection *ranks)
+{
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
+        if (part->threads) {
+            return ((const RkChosenThreads *)part->threads->groups->pdata[0])->threads;
+        }
+    }
+    return NULL;
+}
+
+void rk_session_add_breakpoints(RkSession *session, const RkBreakpointSpec *spec,
+                                const RkSelection *ranks, RkAnswers *answers)
+{
+    RkBreakpointSpec own = *spec;
+    const char *threads = ranks && !spec->threads ? find_any_threads(ranks) : NULL;
+    if (!threads) {
+        own.threads = g_strcmp0(spec->threads, "*") == 0 ? NULL : spec->threads;
+        rk_session_add_breakpoint(session, &own, ranks, answers);
+        return;
+    }
+    g_autoptr(RkSelection) alike = select_by_threads(ranks, threads),
+                           rest = rk_selection_subtract(ranks, alike);
+    own.threads = (char *)threads;
+    rk_session_add_breakpoints(session, &own, alike, answers);
+    if (rest->len > 0) {
+        rk_session_add_breakpoints(session, spec, rest, answers);
+    }
+}
+
 void rk_session_delete_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
                                   const RkSelection *ranks, RkAnswers *answers)
 {

@@ -13,6 +13,13 @@
 RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSpec *spec,
                                         const RkSelection *ranks, RkAnswers *answers);
 
+/**
+ * The same, but for the threads of @ranks, unless @spec has its own. A breakpoint has one set of
+ * threads, so ranks with different sets get different breakpoints.
+ */
+void rk_session_add_breakpoints(RkSession *session, const RkBreakpointSpec *spec,
+                                const RkSelection *ranks, RkAnswers *answers);
+
 /** Deletes @breakpoint from @ranks, or with NULL from all. Frees it once no rank has it. */
 void rk_session_delete_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
                                   const RkSelection *ranks, RkAnswers *answers);

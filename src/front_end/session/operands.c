@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "front_end/compare/rank_orders.h"
 #include "front_end/session/interrupts.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/session_wait.h"
@@ -97,10 +98,24 @@ void rk_enter_procedures(RkSession *session, const RkAppRanks *part)
     }
 }
 
+// If the blocks are uneven, a wrong order shows as local arrays that do not fit the layout.
+static bool compare_values(const RkComparedValue values[2], RkTolerance tolerance,
+                           RkDifference *difference, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    bool ok = rk_values_compare(values, tolerance, difference, &failure);
+    if (ok ? difference->kind == RK_DIFFERENCE_VALUE : failure->code == RK_ERROR_USAGE) {
+        rk_rank_orders_find_equal(values, tolerance, difference->suggested_layout);
+    }
+    g_autofree char *suggestion = rk_difference_describe_suggestion(difference);
+    return ok || rk_fail(error, failure->code, "%s%s", failure->message, suggestion);
+}
+
 static GArray *fetch(const RkOperand *operand, GError **error)
 {
+    RkAppRanks part = {operand->app, (RkRankSet *)operand->ranks, operand->threads};
     RkShapeRequest request = {(char *)operand->expression, operand->is_read_only};
-    return rk_rank_values_fetch(operand->app, operand->ranks, request, error);
+    return rk_rank_values_fetch(&part, request, error);
 }
 
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
@@ -110,9 +125,9 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
     g_autoptr(GArray) ours = fetch(&operands[0], error);
     g_autoptr(GArray) theirs = ours ? fetch(&operands[1], error) : NULL;
     OmissionSink sinks[] = {{&operands[0], omitted}, {&operands[1], omitted}};
-    if (!theirs || !rk_values_compare((RkComparedValue[]){make_value(&sinks[0], ours, notes),
-                                                          make_value(&sinks[1], theirs, notes)},
-                                      tolerance, difference, error)) {
+    if (!theirs || !compare_values((RkComparedValue[]){make_value(&sinks[0], ours, notes),
+                                                       make_value(&sinks[1], theirs, notes)},
+                                   tolerance, difference, error)) {
         g_prefix_error(error, "%s cannot be compared: ", operands[0].expression);
         return false;
     }

@@ -10,7 +10,8 @@ typedef struct {
     const RkRankSet *ranks;
     const char *expression;
     RkLayout layout;
-    bool is_read_only; /* The expression is refused if it would change the program. */
+    bool is_read_only;       /* The expression is refused if it would change the program. */
+    RkThreadChoice *threads; /* One thread for each rank; or NULL for the selected ones. */
 } RkOperand;
 
 /**

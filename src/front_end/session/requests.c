@@ -1,15 +1,19 @@
 #include "front_end/session/requests.h"
 
 #include "common/base/scoped.h"
+#include "front_end/render/answer_lines.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/app_tasks.h"
+#include "front_end/session/thread_uses.h"
 
 void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
                     const void *body, RkAnswers *answers)
 {
     g_autoptr(RkAnswers) own = rk_answers_new();
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
-        rk_app_ask(part->app, part->ranks, schema, body, own);
+        rk_app_ask_threads(part,
+                           part->threads ? rk_thread_use_of(schema, body) : RK_THREADS_IGNORED,
+                           schema, body, own);
     }
     rk_session_catch_up(session);
     rk_answers_sort(own);
@@ -51,6 +55,15 @@ void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error,
     va_end(arguments);
     (is_error ? rk_selection_refuse : rk_selection_reply)(ranks, &rk_plain_text_schema,
                                                           &(RkPlainText){text}, answers);
+}
+
+void rk_session_keep_answers(RkSession *session, const RkAnswers *answers)
+{
+    const RkAnswer *only = answers->items->len == 1 ? answers->items->pdata[0] : NULL;
+    if (answers->items->len > 1 || (only && rk_answer_ranks_are_cut(only->ranks))) {
+        rk_answers_clear(session->values);
+        rk_answers_add_all(session->values, answers);
+    }
 }
 
 void rk_session_post(RkSession *session, const RkAnswers *answers)

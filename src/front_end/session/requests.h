@@ -5,7 +5,8 @@
 
 /**
  * Sends the request @body, a struct of @schema, to @ranks, and adds their sorted answers. If the
- * user interrupts, the ranks that have not answered get an RkNotice.
+ * user interrupts, the ranks that have not answered get an RkNotice. thread_uses.h says what
+ * becomes of the selection's threads.
  */
 void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema *schema,
                     const void *body, RkAnswers *answers);
@@ -20,6 +21,9 @@ void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
  */
 void rk_session_say(RkAnswers *answers, const RkSelection *ranks, bool is_error, const char *format,
                     ...) G_GNUC_PRINTF(4, 5);
+
+/** Keeps @answers for `values`, if a face may have left out some of them or of their ranks. */
+void rk_session_keep_answers(RkSession *session, const RkAnswers *answers);
 
 /** Has @answers shown with the next events, for a face that has no reply to put them in. */
 void rk_session_post(RkSession *session, const RkAnswers *answers);

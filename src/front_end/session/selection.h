@@ -1,11 +1,15 @@
 /* selection.h: some ranks of some applications, as in `$a{0..3},$b`. */
 #pragma once
 
+#include "common/protocol/thread_choice.h"
 #include "front_end/session/app.h"
 
 typedef struct {
     RkApp *app;
     RkRankSet *ranks;
+    /* Those of `$a{0..3:2}`; NULL for whole ranks. A selection that is made from this one keeps
+     * them, and requests.h acts on them. */
+    RkThreadChoice *threads;
 } RkAppRanks;
 
 /** A list of RkAppRanks, each of another application. */
@@ -20,10 +24,25 @@ RkSelection *rk_selection_new_whole(const GPtrArray *apps);
 void rk_selection_add(RkSelection *selection, RkApp *app, const RkRankSet *ranks);
 void rk_selection_add_all(RkSelection *selection, const RkSelection *other);
 
+/** Adds the @threads of @ranks. They are a valid text for base/thread_set.h, or NULL for none. */
+void rk_selection_add_threads(RkSelection *selection, RkApp *app, const RkRankSet *ranks,
+                              const char *threads);
+
+/** Adds @ranks, which are some of @part's, with the threads that they have there. */
+void rk_selection_add_part(RkSelection *selection, const RkAppRanks *part, const RkRankSet *ranks);
+
+bool rk_selection_has_threads(const RkSelection *selection);
+
+/** Returns the ranks of @selection, each as a whole. */
+RkSelection *rk_selection_without_threads(const RkSelection *selection);
+
+/** Fails if @selection has threads, which @command cannot take. */
+bool rk_selection_check_whole(const RkSelection *selection, const char *command, GError **error);
+
 /** Returns those ranks of @selection that are in one of @states. */
 RkSelection *rk_selection_in_state(const RkSelection *selection, RkRunStateMask states);
 
-/** Returns the ranks that are in both. */
+/** Returns the ranks that are in both, with the threads of @a. */
 RkSelection *rk_selection_intersect(const RkSelection *a, const RkSelection *b);
 
 /** Returns the ranks of @a that are not in @b. */
@@ -36,6 +55,7 @@ const RkRankSet *rk_selection_ranks(const RkSelection *selection, const RkApp *a
 
 /**
  * Parses items such as `$all`, `$a`, `$a{1,3..5}`, `$set` or plain `0-3`, with commas between them.
+ * Threads follow a colon, as in `$a{0:2}` or `$a{*:2..7}`; but `0-6:2` has a stride.
  * @sets maps names to RkSelections.
  */
 RkSelection *rk_selection_parse(const char *text, const GPtrArray *apps, GHashTable *sets,

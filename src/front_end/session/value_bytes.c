@@ -52,11 +52,10 @@ static int compare_ranks(gconstpointer a, gconstpointer b)
     return (int)((const RkRankValue *)a)->rank - (int)((const RkRankValue *)b)->rank;
 }
 
-GArray *rk_rank_values_fetch_some(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
-                                  RkAnswers *refusals)
+static GArray *fetch_some(const RkAppRanks *part, RkShapeRequest request, RkAnswers *refusals)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
-    rk_app_ask(app, ranks, &rk_shape_request_schema, &request, answers);
+    rk_app_ask_threads(part, RK_THREADS_EACH, &rk_shape_request_schema, &request, answers);
     GArray *rank_values = g_array_new(false, false, sizeof(RkRankValue));
     g_array_set_clear_func(rank_values, rank_value_clear);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
@@ -74,11 +73,17 @@ GArray *rk_rank_values_fetch_some(RkApp *app, const RkRankSet *ranks, RkShapeReq
     return rank_values;
 }
 
-GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
-                             GError **error)
+GArray *rk_rank_values_fetch_some(RkApp *app, const RkRankSet *ranks, RkShapeRequest request,
+                                  RkAnswers *refusals)
 {
+    return fetch_some(&(RkAppRanks){app, (RkRankSet *)ranks}, request, refusals);
+}
+
+GArray *rk_rank_values_fetch(const RkAppRanks *part, RkShapeRequest request, GError **error)
+{
+    const RkApp *app = part->app;
     g_autoptr(RkAnswers) refusals = rk_answers_new();
-    g_autoptr(GArray) rank_values = rk_rank_values_fetch_some(app, ranks, request, refusals);
+    g_autoptr(GArray) rank_values = fetch_some(part, request, refusals);
     if (refusals->items->len > 0) {
         const RkAnswer *first = refusals->items->pdata[0];
         g_autofree char *who = rk_rank_set_describe(first->ranks),
@@ -86,7 +91,12 @@ GArray *rk_rank_values_fetch(RkApp *app, const RkRankSet *ranks, RkShapeRequest 
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "in %s of $%s: %s", who, app->name, reason);
         return NULL;
     }
-    if (rank_values->len < MAX(rk_rank_set_count(ranks), 1)) {
+    if (rank_values->len > rk_rank_set_count(part->ranks)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
+                    "each side takes one thread of a rank; `print` compares several");
+        return NULL;
+    }
+    if (rank_values->len < MAX(rk_rank_set_count(part->ranks), 1)) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "not all those ranks of $%s are stopped",
                     app->name);
         return NULL;

@@ -2,7 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
-#include "node/control/rank_call.h"
+#include "node/control/chosen_threads.h"
 #include "node/control/workers.h"
 
 static const RkRankHandler *find_handler(const char *name)
@@ -66,7 +66,8 @@ static json_t *run_handler(const Operation *operation, const GPtrArray *inferior
     RkRankCall call = operation->call;
     call.inferiors = inferiors;
     call.answers = answers;
-    operation->handler->run(&call);
+    const RkRankOperation *request = operation->request->body;
+    rk_chosen_threads_serve(operation->handler, &call, request->threads, request->thread_use);
     return rk_answers_to_json(answers);
 }
 

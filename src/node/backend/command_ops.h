@@ -35,6 +35,10 @@ typedef enum {
 typedef struct {
     RkPrintedForm form;
     const char *expression; /* Of an RK_PRINTED_VALUE. */
+    /* What the user has written for that value, or NULL. A value that is refused for its size does
+     * not enter the history, and is read by this. */
+    const char *source;
+    bool is_whole; /* It is to leave nothing out. */
 } RkPrinted;
 
 struct RkCommandOps {

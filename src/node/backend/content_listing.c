@@ -119,6 +119,13 @@ static void take_item(RkContentListing *listing, RkInferior *inferior, char **fi
         listing->has_summary = true;
         g_free(listing->sparse_counts);
         listing->sparse_counts = g_strdup(fields[1]);
+    } else if (g_str_equal(word, "elements") && fields[1]) {
+        listing->n_elements = g_ascii_strtoll(fields[1], NULL, 10);
+    } else if (g_str_equal(word, "characters") && fields[1]) {
+        listing->n_characters = g_ascii_strtoll(fields[1], NULL, 10);
+    } else if (g_str_equal(word, "preview") && fields[1]) {
+        g_free(listing->preview);
+        listing->preview = g_strdup(fields[1]);
     } else if (g_str_equal(word, "keyed")) {
         listing->is_keyed = true;
     } else if (g_str_equal(word, "tensor") && n_fields > FIELD_TEXT) {
@@ -172,6 +179,7 @@ void rk_content_listing_free(RkContentListing *listing)
 {
     g_array_unref(listing->items);
     g_free(listing->sparse_counts);
+    g_free(listing->preview);
     g_free(listing);
 }
 

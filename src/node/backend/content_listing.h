@@ -14,6 +14,8 @@
  *   summary   it is a tensor or NumPy's array. A sparse one's counts follow; its values come last
  *   keyed     it is a container or an object, whose items are told apart by their names
  *   partial   some of it is missing
+ *   elements, characters   followed by how many it has
+ *   preview   followed by the start of its text, which the debugger has refused to print
  *
  * In an array's name, "\x02AXIS,LOWER\x02" stands for a subscript. Without any they follow it. */
 #pragma once
@@ -42,6 +44,8 @@ typedef struct {
     bool has_summary, is_keyed, is_partial;
     bool is_cxx_tensor;  /* Its one item is a tensor, of which gdb prints only an address. */
     char *sparse_counts; /* Parted by spaces; or NULL. */
+    int64_t n_elements, n_characters;
+    char *preview; /* Or NULL. */
 } RkContentListing;
 
 /** Reads the stopped @inferior's memory, until the task is cancelled. */

@@ -90,7 +90,9 @@ static RkContent *read_listing(RkInferior *inferior, RkContentListing *owned, Rk
 {
     g_autoptr(RkContentListing) listing = owned;
     RkByteSource memory = rk_inferior_byte_source(inferior);
-    RkContent content = {.is_partial = listing->is_partial};
+    RkContent content = {.is_partial = listing->is_partial,
+                         .n_elements = listing->n_elements,
+                         .n_characters = listing->n_characters};
     int64_t room = use == RK_CONTENT_LISTED ? MAX_LISTED_BYTES : INT64_MAX;
     for (size_t i = 0; i < listing->items->len; i++) {
         const RkContentItem *item = &g_array_index(listing->items, RkContentItem, i);
@@ -115,6 +117,18 @@ static RkContent *read_listing(RkInferior *inferior, RkContentListing *owned, Rk
     return g_memdup2(&content, sizeof content);
 }
 
+// These are the own words of gdb and of Python's libraries. Dots in a string, or among the
+// parameters of a function that is pointed to, leave nothing out.
+bool rk_value_text_is_cut(const char *text)
+{
+    const char *quoted_or_dots =
+        "(?:\"(?:\\\\.|[^\"\\\\]++)*+\"|'(?:\\\\.|[^'\\\\]++)*+'|\\.\\.\\.\\)(?:\\} 0x|>|\\) 0x))"
+        "(*SKIP)(*FAIL)|\\.\\.\\.|…|max-value-size";
+    // Python's text may be cut inside a string.
+    return text && (g_str_has_suffix(text, "…") ||
+                    g_regex_match_simple(quoted_or_dots, text, G_REGEX_RAW, 0));
+}
+
 RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, RkContentUse use,
                            char **text)
 {
@@ -125,11 +139,17 @@ RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, Rk
     if (listing->is_cxx_tensor) {
         g_free(*text);
         const RkContentItem *item = (RkContentItem *)listing->items->data;
-        *text = item->array
-                    ? rk_strided_array_format_first(item->array, rk_inferior_byte_source(inferior))
-                    : g_strdup(item->text);
+        *text = item->array ? (use == RK_CONTENT_WHOLE ? rk_strided_array_format_all
+                                                       : rk_strided_array_format_first)(
+                                  item->array, rk_inferior_byte_source(inferior))
+                            : g_strdup(item->text);
+    } else if (listing->preview) {
+        g_free(*text);
+        *text = g_steal_pointer(&listing->preview);
     }
-    return read_listing(inferior, listing, use);
+    RkContent *content = read_listing(inferior, listing, use);
+    content->is_cut = rk_value_text_is_cut(*text);
+    return content;
 }
 
 static bool sum_runs(const RkContentListing *listing, RkByteSource memory, RkDigestRuns runs)

@@ -9,14 +9,19 @@ typedef enum {
     RK_CONTENT_NAMED,  /* The user has asked for this one. */
     RK_CONTENT_LISTED, /* It is one of many, so less of a very large one is read. */
     RK_CONTENT_TRACED, /* The rank goes on at once, so nothing more can be asked about it. */
+    RK_CONTENT_WHOLE,  /* Like RK_CONTENT_NAMED, and its text is to leave nothing out. */
 } RkContentUse;
 
 /**
  * Reads all that a listing of content_listing.h describes. Returns NULL if its text is "".
- * For an at::Tensor it replaces *@text, which is the value as printed, by the first elements.
+ * For an at::Tensor it replaces *@text, which is the value as printed, by the first elements; and
+ * likewise if the listing has a preview.
  */
 RkContent *rk_content_read(RkInferior *inferior, const char *text_of_listing, RkContentUse use,
                            char **text);
+
+/** Tests whether gdb or Python has left something out of the printed value @text. */
+bool rk_value_text_is_cut(const char *text);
 
 /** Forgets the values that have been read in each of @inferiors. */
 void rk_contents_forget(const GPtrArray *inferiors);

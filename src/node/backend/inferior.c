@@ -166,6 +166,16 @@ RkInferiorThread *rk_inferior_find_thread(const RkInferior *inferior, int id)
     return NULL;
 }
 
+int rk_inferior_find_numbered_thread(const RkInferior *inferior, uint32_t number)
+{
+    RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
+        if (thread->number == number) {
+            return thread->id;
+        }
+    }
+    return 0;
+}
+
 void rk_inferior_mark(const RkInferior *inferior, int id, bool is_running)
 {
     RK_FOREACH_VALUE (RkInferiorThread, thread, inferior->threads) {

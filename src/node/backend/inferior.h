@@ -20,6 +20,7 @@ typedef struct {
     bool is_wave;             /* It is a GPU's, as far as rk_gpu_mark_waves() has seen. */
     RkStopEvent *event;       /* Why it has stopped, until that is dealt with; else NULL. */
     RkNativeFrame stopped_at; /* The frame of its last event. */
+    uint32_t number; /* In `info threads`. Like gdb's $_thread it counts the process's threads. */
 } RkInferiorThread;
 
 /** A library of which the debugger has only the unwind tables. All zeros for any other. */
@@ -65,6 +66,7 @@ struct RkInferior {
     GArray *libraries;     /* RkLibrary */
     pid_t shown_pid;       /* Whose memory it sees: in the past of a replay, that of a fork. */
     RkHistoryLimit history_limit;
+    uint32_t last_thread_number; /* Of the newest thread, which may have ended. */
 
     /* The selected thread and frame, and what is there. */
     int thread, frame;
@@ -123,6 +125,9 @@ void rk_inferior_notify(const RkInferior *inferior, RkRunNoticeKind kind, const 
 bool rk_inferior_kill(const RkInferior *inferior, int number);
 
 RkInferiorThread *rk_inferior_find_thread(const RkInferior *inferior, int id);
+
+/** Returns the id of the thread with this @number, or 0. */
+int rk_inferior_find_numbered_thread(const RkInferior *inferior, uint32_t number);
 
 /** Takes @thread's event, which may be NULL. */
 RkStopEvent *rk_thread_take_event(RkInferiorThread *thread);

@@ -31,6 +31,8 @@ struct RkInspectOps {
 
     /** Returns the kernel's id for @thread, or 0. */
     pid_t (*find_tid)(RkInferior *inferior, int thread);
+    /** Returns the name that the program or the user has given @thread, or NULL. */
+    char *(*read_thread_name)(RkInferior *inferior, int thread);
     /** Returns the thread that the kernel calls @tid, or @fallback. */
     int (*find_thread)(RkInferior *inferior, pid_t tid, int fallback);
     /** Adds the host threads of each of the paused @inferiors to its entry of @snapshots. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/protocol/value_messages.h"
-#include "node/backend/backend.h"
+#include "node/backend/contents.h"
 
 /** What one rank has to say to an RkValuesRequest. */
 typedef struct {
@@ -36,9 +36,14 @@ struct RkValueOps {
      * Returns all that the value of @expression holds, which has just been printed as *@text; or
      * NULL if that text tells all. It may begin with a /FORMAT. See rk_content_read() for *@text.
      */
-    RkContent *(*read_content)(RkInferior *inferior, const char *expression, char **text);
+    RkContent *(*read_content)(RkInferior *inferior, const char *expression, RkContentUse use,
+                               char **text);
 
-    /** The same for @variable. */
+    /** Tests whether @text refuses a value for its size. read_content() then puts its start there.
+     */
+    bool (*is_too_large)(const char *text);
+
+    /** Like read_content(), for @variable. */
     RkContent *(*read_variable_content)(RkInferior *inferior, RkFrameVariable variable,
                                         char **text);
 

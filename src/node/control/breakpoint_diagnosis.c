@@ -320,6 +320,8 @@ static void log_never_hit(RkInferior *inferior, RkRankBreakpoint *breakpoint)
     if (never_hit.reason == RK_NEVER_TRUE) {
         never_hit.n_reached = breakpoint->n_reached;
         never_hit.may_be_reached_more = breakpoint->may_be_reached_more;
+        never_hit.threads = spec->threads;
+        never_hit.has_condition = spec->condition != NULL;
     } else {
         never_hit.diagnostics = review.status.diagnostics;
     }
@@ -349,6 +351,11 @@ static void log_never_hit_in_python(const RkInferior *inferior, const RkRankBrea
                                       : !breakpoint->was_placed ? RK_NEVER_IMPORTED
                                       : spec->condition         ? RK_NEVER_REACHED_OR_TRUE_PYTHON
                                                                 : RK_NEVER_REACHED};
+    if (breakpoint->n_reached > 0 && spec->threads && !spec->condition) {
+        never_hit.reason = RK_NEVER_TRUE;
+        never_hit.n_reached = breakpoint->n_reached;
+    }
+    never_hit.threads = spec->threads;
     // That no exception was raised is no news, unless its name may be wrong.
     if (never_hit.reason != RK_NEVER_RAISED || !breakpoint->was_placed) {
         rk_inferior_reply(inferior, inferior->pool->log, &rk_breakpoint_never_hit_schema,

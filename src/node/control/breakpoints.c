@@ -6,6 +6,7 @@
 #include "node/control/float_catch.h"
 #include "node/control/patch_set.h"
 #include "node/control/python_orders.h"
+#include "node/control/thread_sets.h"
 
 bool rk_breakpoints_concern_children(const RkInferior *inferior)
 {
@@ -149,12 +150,15 @@ void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *
 
 RkBreakpointStatus rk_breakpoint_status_of(const RkBreakpointSpec *spec, RkBreakpointState state)
 {
-    return (RkBreakpointStatus){spec->number, spec->kind, spec->location, state};
+    return (RkBreakpointStatus){spec->number, spec->kind, spec->location, state,
+                                .threads = spec->threads};
 }
 
 void rk_breakpoint_report(const RkInferior *inferior, const RkBreakpointStatus *status,
                           RkAnswers *answers)
 {
+    RkBreakpointStatus own = *status;
+    own.lacks_threads = rk_inferior_lacks_threads(inferior, status->threads);
     (status->state == RK_BREAKPOINT_REFUSED ? rk_inferior_refuse : rk_inferior_reply)(
-        inferior, answers, &rk_breakpoint_status_schema, status);
+        inferior, answers, &rk_breakpoint_status_schema, &own);
 }

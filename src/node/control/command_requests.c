@@ -26,6 +26,9 @@ static void reply(RkOutcome *outcome, RkPrinted printed, RkAnswers *answers)
     g_autofree char *text = g_strchomp(rk_outcome_join_text(outcome));
     outcome->printed.gpu_advice = rk_gpu_advise_on_value(inferior, text);
     __auto_type add = outcome->has_failed ? rk_inferior_refuse : rk_inferior_reply;
+    if (outcome->has_failed && rk_printed_values_preview(inferior, printed, text, answers)) {
+        return;
+    }
     if (outcome->printed.gpu_advice || !rk_outcome_is_plain(outcome)) {
         add(inferior, answers, &rk_command_output_schema, &outcome->printed);
     } else if (outcome->has_failed ||
@@ -72,9 +75,11 @@ static RkPrinted find_printed(const RkVariableRequest *request)
     switch (request->action) {
     case RK_VARIABLE_PRINT:
         // The history has the value, so a function is not called twice.
-        return (RkPrinted){RK_PRINTED_VALUE, "$"};
+        return (RkPrinted){RK_PRINTED_VALUE, "$", request->argument};
     case RK_VARIABLE_EVALUATE:
-        return (RkPrinted){RK_PRINTED_VALUE, request->argument};
+    case RK_VARIABLE_SHOW_WHOLE:
+        return (RkPrinted){RK_PRINTED_VALUE, request->argument, request->argument,
+                           request->action == RK_VARIABLE_SHOW_WHOLE};
     case RK_VARIABLE_LIST_LOCALS:
     case RK_VARIABLE_LIST_ARGUMENTS:
         return (RkPrinted){RK_PRINTED_VARIABLES};
@@ -83,11 +88,19 @@ static RkPrinted find_printed(const RkVariableRequest *request)
     }
 }
 
+// The values of all threads are kept, since the front end may ask where two of them differ.
+static void forget_contents(const RkRankCall *call)
+{
+    if (!call->is_repeated) {
+        rk_contents_forget(call->inferiors);
+    }
+}
+
 static void serve_variables(const RkRankCall *call)
 {
     const RkVariableRequest *request = call->body;
     bool enters_history = request->action == RK_VARIABLE_PRINT;
-    rk_contents_forget(call->inferiors);
+    forget_contents(call);
     g_autoptr(GPtrArray) native =
         rk_python_serve_variables(call->inferiors, request, call->answers);
     g_auto(RkReadOnlyScope) scope = {0};
@@ -113,7 +126,7 @@ static void pass_through(const RkRankCall *call)
             rk_patch_set_clear(inferior);
         }
     }
-    rk_contents_forget(call->inferiors);
+    forget_contents(call);
     g_autoptr(GPtrArray) native =
                              rk_python_run_command(call->inferiors, request->line, call->answers),
                          others = rk_gpu_run_command(native, request->line, call->answers);

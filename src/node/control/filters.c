@@ -8,6 +8,7 @@
 #include "node/conditions/compiler.h"
 #include "node/conditions/operators.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/breakpoint_threads.h"
 #include "node/control/user_libraries.h"
 #include "node/recovery/library.h"
 
@@ -18,7 +19,8 @@ bool rk_filter_could_serve(const RkInferior *inferior, const RkRankBreakpoint *b
     const RkBreakpointSpec *spec = &breakpoint->spec;
     return breakpoint->backend_number && !breakpoint->is_disabled &&
            !inferior->instance->has_cores && rk_breakpoint_kind_is_in_code(spec->kind) &&
-           (spec->condition || breakpoint->n_to_ignore || spec->kind != RK_BREAKPOINT_BREAK);
+           (spec->condition || spec->threads || breakpoint->n_to_ignore ||
+            spec->kind != RK_BREAKPOINT_BREAK);
 }
 
 GArray *rk_filter_list_sites(const RkInferior *inferior, const RkRankBreakpoint *breakpoint)
@@ -139,6 +141,14 @@ static bool compile_action(RkFilterDraft *draft, const RkRankBreakpoint *breakpo
     action->condition = rk_term_test(site, &condition);
     if (action->condition->op == RK_OP_UNDECIDED) {
         give_reason(path, RK_TRAP_TYPE, spec->condition);
+    }
+    if (spec->threads) {
+        RkTrapReason reason = RK_TRAP_NO_REASON;
+        action->condition = rk_breakpoint_threads_compile(
+            draft->inferior, draft->thread, spec, site->formulas, action->condition, &reason);
+        give_reason(path, reason, NULL);
+    }
+    if (action->condition->op == RK_OP_UNDECIDED && (path->reason || !spec->threads)) {
         return false;
     }
     if (spec->kind == RK_BREAKPOINT_BREAK) {
@@ -148,7 +158,7 @@ static bool compile_action(RkFilterDraft *draft, const RkRankBreakpoint *breakpo
         compile_values(draft, spec, action, format, path);
     }
     path->kind = path->reason ? RK_PATH_PARTLY : RK_PATH_IN_RANK;
-    return spec->condition || action->ignores || format->number;
+    return spec->condition || spec->threads || action->ignores || format->number;
 }
 
 // Other filters may be wanted later, so their sites are left alone too.

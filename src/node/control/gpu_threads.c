@@ -208,7 +208,7 @@ RkDeviceStacks rk_gpu_read_stacks(RkInferior *inferior)
 static uint32_t number_thread(const RkInferior *inferior, int id)
 {
     const RkInferiorThread *thread = rk_inferior_find_thread(inferior, id);
-    return thread ? thread - (RkInferiorThread *)inferior->threads->data + 1 : 0;
+    return thread ? thread->number : 0;
 }
 
 // Each place is an answer of its own, so that ranks merge wherever they agree.

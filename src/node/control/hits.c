@@ -6,6 +6,7 @@
 #include "node/backend/libraries.h"
 #include "node/backend/value_ops.h"
 #include "node/control/breakpoint_locations.h"
+#include "node/control/breakpoint_threads.h"
 #include "node/control/filter_block.h"
 #include "node/control/filters.h"
 #include "node/control/float_catch.h"
@@ -141,7 +142,7 @@ static bool begin_condition_tests(const Hit *hit)
     RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         const RkBreakpointSpec *spec = &breakpoint->spec;
         if (!spec->condition || ops->tests_condition(inferior, spec->kind) ||
-            !is_hit(hit, breakpoint)) {
+            !is_hit(hit, breakpoint) || !rk_breakpoint_is_for_thread(inferior, hit->thread, spec)) {
             continue;
         }
         *results = *results ? *results : g_hash_table_new_full(NULL, NULL, NULL, result_free);
@@ -267,12 +268,17 @@ static bool take_hit(Hit *hit, RkRankBreakpoint *breakpoint, RkStop *stop)
         g_clear_pointer(&condition->error, g_free);
     }
     hit->has_error |= condition && condition->error;
-    if (condition && !condition->is_true && !condition->error) {
+    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE &&
+                           rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind);
+    // A condition has been tested only if the thread is one of the breakpoint's.
+    bool passes =
+        condition ? !condition->is_true && !condition->error
+                  : !is_out_of_scope &&
+                        !rk_breakpoint_is_for_thread(hit->inferior, hit->thread, &breakpoint->spec);
+    if (passes) {
         breakpoint->n_trapped++;
         return false;
     }
-    bool is_out_of_scope = hit->event->kind == RK_EVENT_WATCHPOINT_SCOPE &&
-                           rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind);
     Effect effect = count_hit(breakpoint, is_out_of_scope);
     breakpoint->n_trapped += effect != EFFECT_STOPS;
     if (effect == EFFECT_TRACED) {
@@ -328,8 +334,11 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
     // in its innermost frame.
     if (!stops && in_code->len > 0 && event->kind == RK_EVENT_BREAKPOINT && !hit.has_error &&
         event->level == 0) {
+        if (rk_breakpoint_threads_take_outdated(inferior, thread)) {
+            rk_patch_set_clear(inferior);
+        }
         rk_patch_set_offer(inferior, thread, event, in_code);
-        if (in_code->len == 1) {
+        if (in_code->len == 1 && event->condition_results) {
             rk_pretests_offer(inferior, thread, event, g_array_index(in_code, uint32_t, 0));
         }
     }
@@ -368,11 +377,15 @@ static void log_python_trace(RkInferior *inferior, const RkRankBreakpoint *break
     log_trace(inferior, &hit);
 }
 
-bool rk_hits_take_python(RkInferior *inferior, const json_t *record, RkStop *stop)
+bool rk_hits_take_python(RkInferior *inferior, int thread, const json_t *record, RkStop *stop)
 {
     RkRankBreakpoint *breakpoint = rk_breakpoint_find(
         inferior, g_ascii_strtoull(rk_python_field(record, RECORD_NUMBER), NULL, 10));
-    Effect effect = breakpoint ? count_hit(breakpoint, false) : EFFECT_IGNORED;
+    bool counts = breakpoint && rk_breakpoint_is_for_thread(inferior, thread, &breakpoint->spec);
+    if (breakpoint && !counts) {
+        breakpoint->n_reached++;
+    }
+    Effect effect = counts ? count_hit(breakpoint, false) : EFFECT_IGNORED;
     if (effect == EFFECT_TRACED) {
         log_python_trace(inferior, breakpoint, record);
     } else if (effect == EFFECT_STOPS) {

@@ -20,7 +20,7 @@ RkHitOutcome rk_hits_decide(RkHits *hits, RkInferior *inferior, int thread, RkSt
                             RkStop *stop);
 
 /** The same for a "hit" @record of Python's hook. Returns whether the rank is to stop. */
-bool rk_hits_take_python(RkInferior *inferior, const json_t *record, RkStop *stop);
+bool rk_hits_take_python(RkInferior *inferior, int thread, const json_t *record, RkStop *stop);
 
 /** Awaits the answers, and frees @hits. */
 void rk_hits_finish(RkHits *hits);

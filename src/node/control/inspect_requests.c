@@ -48,6 +48,11 @@ static void list_source_files(const RkRankCall *call)
     rk_source_list_files(call->inferiors, call->answers);
 }
 
+static void list_thread_frames(const RkRankCall *call)
+{
+    rk_frames_list(call->inferiors, call->answers);
+}
+
 static void list_items(const RkRankCall *call)
 {
     RkListTopic topic = ((const RkListItems *)call->body)->topic;
@@ -88,5 +93,6 @@ const RkRankHandler rk_inspect_handlers[] = {
     {.run = read_source, .may_be_dropped = true, .schema = &rk_read_source_schema},
     {.run = list_source_files, .schema = &rk_list_source_files_schema},
     {.run = list_items, .needs_stop = true, .schema = &rk_list_items_schema},
+    {.run = list_thread_frames, .needs_stop = true, .schema = &rk_list_thread_frames_schema},
     {NULL},
 };

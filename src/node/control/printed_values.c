@@ -11,17 +11,39 @@ enum {
     MAX_READ_IN_BACKTRACE = 64, // A recursion may have thousands of long values.
 };
 
-static bool reply_with_value(RkInferior *inferior, const char *expression, const char *text,
+static bool reply_with_value(RkInferior *inferior, RkPrinted printed, const char *text,
                              RkAnswers *answers)
 {
     RkValue value = {g_strdup(""), .text = g_strdup(text)};
-    value.content = inferior->backend->value->read_content(inferior, expression, &value.text);
+    value.content = inferior->backend->value->read_content(
+        inferior, printed.expression, printed.is_whole ? RK_CONTENT_WHOLE : RK_CONTENT_NAMED,
+        &value.text);
     bool is_cut = value.content != NULL;
     if (is_cut) {
         rk_inferior_reply(inferior, answers, &rk_value_schema, &value);
     }
     rk_schema_clear(&rk_value_schema, &value);
     return is_cut;
+}
+
+bool rk_printed_values_preview(RkInferior *inferior, RkPrinted printed, const char *error,
+                               RkAnswers *answers)
+{
+    const RkValueOps *ops = inferior->backend->value;
+    if (!printed.source || !ops->is_too_large(error)) {
+        return false;
+    }
+    RkValue value = {g_strdup(""), .text = g_strdup(error)};
+    value.content = ops->read_content(inferior, printed.source, RK_CONTENT_NAMED, &value.text);
+    bool has_preview = !g_str_equal(value.text, error);
+    if (has_preview) {
+        rk_inferior_reply(inferior, answers, &rk_value_schema, &value);
+    }
+    if (has_preview && printed.expression != printed.source) {
+        inferior->backend->command->keep_python_value(inferior, NULL, NULL);
+    }
+    rk_schema_clear(&rk_value_schema, &value);
+    return has_preview;
 }
 
 // A list of variables, or a backtrace with them, while it is taken apart.
@@ -45,7 +67,9 @@ static bool is_cut_short(const char *text)
 static bool mark_if_cut(RkValue *value)
 {
     if (is_cut_short(value->text)) {
-        value->content = g_memdup2(&(RkContent){.is_partial = true}, sizeof(RkContent));
+        value->content =
+            g_memdup2(&(RkContent){.is_partial = true, .is_cut = rk_value_text_is_cut(value->text)},
+                      sizeof(RkContent));
     }
     return value->content != NULL;
 }
@@ -139,7 +163,7 @@ bool rk_printed_values_reply(RkInferior *inferior, RkPrinted printed, const char
 {
     switch (printed.form) {
     case RK_PRINTED_VALUE:
-        return reply_with_value(inferior, printed.expression, text, answers);
+        return reply_with_value(inferior, printed, text, answers);
     case RK_PRINTED_VARIABLES:
         return reply_with_variables(inferior, text, answers);
     case RK_PRINTED_BACKTRACE:

@@ -10,3 +10,7 @@
  */
 bool rk_printed_values_reply(RkInferior *inferior, RkPrinted printed, const char *text,
                              RkAnswers *answers);
+
+/** If @error refuses the value for its size, replies with its start, and returns true. */
+bool rk_printed_values_preview(RkInferior *inferior, RkPrinted printed, const char *error,
+                               RkAnswers *answers);

@@ -144,6 +144,19 @@ RkMixedStack rk_mixed_stack_read_interpreter(const RkInferior *inferior)
                           .python = snapshot ? read_python(inferior->pool, snapshot) : NULL};
 }
 
+const char *rk_python_read_thread_name(RkInferior *inferior, int thread)
+{
+    g_auto(RkMixedStack) stack = rk_mixed_stack_read_interpreter(inferior);
+    if (!stack.python) {
+        return NULL;
+    }
+    rk_python_name_threads(stack.python);
+    g_autoptr(RkNativeStack) frameless = rk_native_stack_new(inferior, thread);
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(RkSpan));
+    const RkPythonThread *found = find_thread(stack.python, frameless, spans);
+    return found ? found->name : NULL;
+}
+
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
                                                  const RkInferior *inferior)
 {

@@ -33,6 +33,10 @@ void rk_mixed_stack_clear(RkMixedStack *stack);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkMixedStack, rk_mixed_stack_clear)
 
+/** Returns the interned name that Python's threading module has for the stopped @thread, or NULL.
+ */
+const char *rk_python_read_thread_name(RkInferior *inferior, int thread);
+
 /** Returns NULL if the selected frame is not in @stack. */
 const RkMixedFrame *rk_mixed_stack_find_selected(const RkMixedStack *stack,
                                                  const RkInferior *inferior);

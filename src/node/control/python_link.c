@@ -14,7 +14,7 @@ enum {
 
 const RkEnum rk_python_question_kinds =
     RK_ENUM(PythonQuestionKind, "sync", "output", "keep", "printf", "set", "locals", "args",
-            "evaluate", "children", "variables", "shape", "watched-shape");
+            "evaluate", "children", "variables", "shape", "watched-shape", "whole");
 
 // After an exec that gdb has yet to report, something else may be at a hook's address.
 static bool write_to_hook(const RkInferior *inferior, uint64_t hook, size_t offset,

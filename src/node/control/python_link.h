@@ -34,6 +34,7 @@ typedef enum {
     RK_PYTHON_ASK_VARIABLES,
     RK_PYTHON_ASK_SHAPE,
     RK_PYTHON_ASK_WATCHED_SHAPE, /* Like EVALUATE and CHILDREN, it cannot change the program. */
+    RK_PYTHON_ASK_WHOLE,         /* Like RK_PYTHON_ASK_OUTPUT, but the value is not cut short. */
 } RkPythonQuestionKind;
 
 /** The helper's verb for each. */

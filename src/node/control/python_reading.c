@@ -18,7 +18,7 @@
 
 // The same as in rank/preload/python_helper.py.
 enum {
-    MAX_VALUE_BYTES = 65536,
+    MAX_VALUE_BYTES = 4000,
     MAX_CHILD_BYTES = 1000,
     MAX_LISTED_BYTES = 200,
     MAX_ITEMS = 200000,
@@ -48,12 +48,16 @@ static RkValue *add_value(const Answering *answering, const char *name, char *ex
         value->kind = RK_VALUE_NUMBER;
     }
     if (!shown.tells_all && operand.kind != RK_OPERAND_FAILED) {
-        bool is_named = max_bytes == MAX_VALUE_BYTES;
+        bool is_named = max_bytes >= MAX_VALUE_BYTES;
         g_autofree char *contents =
             rk_operand_list_contents(reading, operand, is_named ? MAX_ITEMS : MAX_LISTED_ITEMS);
         value->content =
             rk_content_read(answering->inferior, contents,
                             is_named ? RK_CONTENT_NAMED : RK_CONTENT_LISTED, &value->text);
+    }
+    if (value->content && !value->content->array &&
+        (value->kind == RK_VALUE_ARRAY || value->kind == RK_VALUE_MAP)) {
+        value->content->n_elements = MAX(value->n_children, 0);
     }
     return value;
 }
@@ -139,6 +143,9 @@ static void read_answer(const Answering *answering, RkPythonQuestionKind questio
     } else if (question == RK_PYTHON_ASK_OUTPUT || question == RK_PYTHON_ASK_EVALUATE) {
         add_value(answering, argument, g_strdup(argument),
                   rk_python_evaluate(reading, answering->frame, argument), MAX_VALUE_BYTES);
+    } else if (question == RK_PYTHON_ASK_WHOLE) {
+        add_value(answering, argument, NULL,
+                  rk_python_evaluate(reading, answering->frame, argument), RK_WHOLE_TEXT_BYTES);
     } else if (question == RK_PYTHON_ASK_SHAPE || question == RK_PYTHON_ASK_WATCHED_SHAPE) {
         g_autofree char *contents = rk_operand_list_contents(
             reading, rk_python_evaluate(reading, answering->frame, argument), MAX_ITEMS);
@@ -212,7 +219,7 @@ void rk_python_reply_from_memory(RkInferior *inferior, const RkMixedStack *stack
         rk_inferior_reply(inferior, answers, &rk_shape_schema, shape);
     } else if (name) {
         keep_value(inferior, name, list.values->pdata[0], answers);
-    } else if (question.kind == RK_PYTHON_ASK_OUTPUT) {
+    } else if (question.kind == RK_PYTHON_ASK_OUTPUT || question.kind == RK_PYTHON_ASK_WHOLE) {
         reply_with_value(inferior, list.values->pdata[0], answers);
     } else {
         rk_python_reply_with_values(inferior, &list, question.kind, answers);

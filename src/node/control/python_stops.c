@@ -28,23 +28,23 @@ static void note_replaced_trace(RkInferior *inferior, const json_t *record)
 }
 
 // Counts all hits in @report. Returns whether one stops the rank, and fills in @stop for the first.
-static bool take_hits(RkInferior *inferior, const json_t *report, RkStop *stop)
+static bool take_hits(RkInferior *inferior, int thread, const json_t *report, RkStop *stop)
 {
     bool stops = false;
     // Goes backwards, since each stop overwrites @stop.
     for (size_t i = json_array_size(report); i-- > 0;) {
         const json_t *record = json_array_get(report, i);
         if (g_str_equal(rk_python_field(record, 0), "hit")) {
-            stops |= rk_hits_take_python(inferior, record, stop);
+            stops |= rk_hits_take_python(inferior, thread, record, stop);
         }
     }
     return stops;
 }
 
 // Returns whether @report stops the rank whatever step is under way, and then fills in @stop.
-static bool find_reason(RkInferior *inferior, const json_t *report, RkStop *stop)
+static bool find_reason(RkInferior *inferior, int thread, const json_t *report, RkStop *stop)
 {
-    bool is_hit = take_hits(inferior, report, stop);
+    bool is_hit = take_hits(inferior, thread, report, stop);
     const json_t *result = rk_python_find_record(report, "error");
     result = result ? result : rk_python_find_record(report, "value");
     if (result) {
@@ -110,7 +110,7 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
         stop_uncaught(inferior, thread, report, decision);
         return;
     }
-    if (find_reason(inferior, report, &decision->stop)) {
+    if (find_reason(inferior, thread, report, &decision->stop)) {
         rk_post_mortem_read_exceptions(report, &decision->stop);
         hold(inferior, thread, report);
         decision->stops = true;

@@ -167,7 +167,9 @@ static void ask_in_native_code(RkInferior *inferior, RkPythonQuestion question, 
     RkPythonProblem problem = {RK_PYTHON_PROBLEM_CANNOT_RUN, rk_python_obstacle(inferior)};
     bool has_helper =
         inferior->rank_process->is_launched || rk_python_state(inferior)->has_reported;
-    if (!problem.obstacle && !(stack.ends_in_users_code && has_helper)) {
+    // A call would resume the thread that has stopped in the hook.
+    bool is_other_held = rk_python_state(inferior)->held_thread != 0;
+    if (!problem.obstacle && (is_other_held || !(stack.ends_in_users_code && has_helper))) {
         problem.obstacle = RK_PYTHON_OBSTACLE_UNSAFE_PLACE;
     } else if (!problem.obstacle) {
         ask_by_call(inferior, question, stack.has_threads, &problem, answers);
@@ -249,6 +251,7 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
         [RK_VARIABLE_LIST_LOCALS] = RK_PYTHON_ASK_LOCALS,
         [RK_VARIABLE_LIST_ARGUMENTS] = RK_PYTHON_ASK_ARGS,
         [RK_VARIABLE_TEST] = RK_PYTHON_ASK_OUTPUT,
+        [RK_VARIABLE_SHOW_WHOLE] = RK_PYTHON_ASK_WHOLE,
     };
     GPtrArray *others = request->action == RK_VARIABLE_ASSIGN
                             ? assign_variable(inferiors, request->argument, answers)

@@ -8,7 +8,8 @@ typedef struct {
     const GPtrArray *inferiors; /* Those of one debugger that are asked and can answer. */
     const void *body;           /* A struct of the handler's schema. */
     RkAnswers *answers;
-    bool *is_launch; /* Whether the job ends with the session. */
+    bool *is_launch;  /* Whether the job ends with the session. */
+    bool is_repeated; /* The request has been served already, in other threads of these ranks. */
 } RkRankCall;
 
 /** A table of these ends with a NULL @run. */

@@ -9,8 +9,9 @@ void rk_threads_select(const GPtrArray *inferiors, uint32_t number, RkAnswers *a
 {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     RK_FOREACH (RkInferior, inferior, inferiors) {
-        if (number >= 1 && number <= inferior->threads->len) {
-            inferior->thread = g_array_index(inferior->threads, RkInferiorThread, number - 1).id;
+        int id = rk_inferior_find_numbered_thread(inferior, number);
+        if (id) {
+            inferior->thread = id;
             rk_gpu_leave(inferior);
             rk_gpu_read_focus(inferior);
             g_ptr_array_add(chosen, inferior);
@@ -25,15 +26,40 @@ void rk_threads_select(const GPtrArray *inferiors, uint32_t number, RkAnswers *a
     }
 }
 
-static void add_thread(RkThreadList *list, uint32_t number, const RkNativeStack *native)
+// A thread inherits its name, so that of the first thread is as good as none.
+static char *read_own_name(const RkNativeStack *native, bool has_python)
 {
+    RkInferior *inferior = native->inferior;
+    int first = g_array_index(inferior->threads, RkInferiorThread, 0).id;
+    if (native->thread == first) {
+        return NULL;
+    }
+    const char *in_python =
+        has_python ? rk_python_read_thread_name(inferior, native->thread) : NULL;
+    if (in_python) {
+        return g_strdup(in_python);
+    }
+    const RkInspectOps *ops = inferior->backend->inspect;
+    g_autofree char *name = ops->read_thread_name(inferior, native->thread),
+                    *inherited = ops->read_thread_name(inferior, first);
+    return g_strcmp0(name, inherited) == 0 ? NULL : g_steal_pointer(&name);
+}
+
+static void add_thread(RkThreadList *list, const RkNativeStack *native)
+{
+    const RkInferiorThread *known = rk_inferior_find_thread(native->inferior, native->thread);
+    if (!known) {
+        return;
+    }
+    uint32_t number = known->number;
     g_auto(RkMixedStack) stack = rk_mixed_stack_from_native(native);
     const RkMixedFrame *mixed = rk_mixed_stack_find_users(&stack);
     RkFrame frame =
         mixed ? mixed->frame : rk_frame_from_native(native->inferior, &(RkNativeFrame){0});
     RkListedThread *thread = rk_schema_list_add(&rk_listed_thread_schema, &list->threads);
-    *thread = (RkListedThread){number, native->thread == native->inferior->thread,
-                               rk_place_from_frame(&frame)};
+    *thread =
+        (RkListedThread){number, native->thread == native->inferior->thread,
+                         rk_place_from_frame(&frame), read_own_name(native, stack.has_python)};
 }
 
 // Adds the thread at @index of each inferior to its entry of @lists. Returns false if no inferior
@@ -60,7 +86,7 @@ static bool list_thread(const GPtrArray *inferiors, uint32_t index, RkThreadList
         ((RkInferior *)inferiors->pdata[0])->backend->inspect->list_frames(stacks);
     }
     for (size_t i = 0; i < stacks->len; i++) {
-        add_thread(targets->pdata[i], index + 1, stacks->pdata[i]);
+        add_thread(targets->pdata[i], stacks->pdata[i]);
     }
     return exists;
 }

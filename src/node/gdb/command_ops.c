@@ -7,12 +7,20 @@
 
 #include <string.h>
 
+// A descriptor that has not been set may claim any size, and gdb dies if it cannot allocate that.
+#define WITHOUT_LIMITS                                                                             \
+    "with max-value-size 0x40000000 -- with print elements unlimited -- "                          \
+    "with print max-depth unlimited -- "
+
 static char *format_variable_request(const RkVariableRequest *request)
 {
     static const char *const commands[] = {
-        [RK_VARIABLE_EVALUATE] = "output ",         [RK_VARIABLE_PRINT] = "print ",
-        [RK_VARIABLE_ASSIGN] = "set var ",          [RK_VARIABLE_LIST_LOCALS] = "info locals",
+        [RK_VARIABLE_EVALUATE] = "output ",
+        [RK_VARIABLE_PRINT] = "print ",
+        [RK_VARIABLE_ASSIGN] = "set var ",
+        [RK_VARIABLE_LIST_LOCALS] = "info locals",
         [RK_VARIABLE_LIST_ARGUMENTS] = "info args",
+        [RK_VARIABLE_SHOW_WHOLE] = (WITHOUT_LIMITS "output "),
     };
     if (request->action == RK_VARIABLE_TEST) {
         g_autofree char *negated = rk_truth_negate(request->argument);

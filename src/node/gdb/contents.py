@@ -4,12 +4,15 @@ Arrays of numbers, and of plain structs, are only located: the agent reads their
 """
 
 import itertools
+import re
 from typing import Any, Iterator, List, Optional, Set, Tuple
 
 import gdb  # type: ignore
 
 MAX_DEPTH, MAX_AXES, MAX_COLUMNS, MAX_FRAMES = 40, 16, 256, 64
 MAX_TEXT_LENGTH, MAX_STRIDE = 1 << 20, 1 << 46
+MAX_EVALUATED_BYTES = 1 << 30  # As in command_ops.c.
+PREVIEW_LENGTH = 1000
 SEPARATORS = {code: "\\x%02x" % code for code in (0, 2, 0x1c, 0x1d)}
 TENSORS = ("at::Tensor", "at::TensorBase")
 WIDE_CHARACTERS = {"wchar_t", "char16_t", "char32_t"}
@@ -251,10 +254,85 @@ class Listing:
             self.is_partial = True
 
 
-def describe(value: Any, room: int, is_fortran: bool) -> str:
+def is_too_large(text: object) -> bool:
+    return "max-value-size" in str(text)
+
+
+def evaluate(expression: str) -> Any:
+    """gdb reads all of `p[0]@n` at once, and refuses if that is long."""
+    try:
+        return gdb.parse_and_eval(expression)
+    except gdb.error as error:
+        if not is_too_large(error):
+            raise
+    limit = gdb.parameter("max-value-size")
+    gdb.execute("set max-value-size %#x" % MAX_EVALUATED_BYTES)
+    try:
+        return gdb.parse_and_eval(expression)
+    finally:
+        gdb.execute("set max-value-size %#x" % limit)
+
+
+def list_elements(array: Any) -> Iterator[Tuple[str, Any]]:
+    low, high = array.type.strip_typedefs().range()
+    return (("", array[index]) for index in range(low, high + 1))
+
+
+def preview(value: Any, is_fortran: bool, letter: str) -> str:
+    """Prints the start of a value that is too large for gdb. `letter` is a format's, or ""."""
+    if value.type.strip_typedefs().code in REFERENCES:
+        value = value.referenced_value()
+    kind = value.type.strip_typedefs()
+    if kind.sizeof <= (gdb.parameter("max-value-size") or kind.sizeof):
+        text: str = value.format_string(**({"format": letter} if letter else {}))
+        if not is_too_large(text) or kind.code not in (gdb.TYPE_CODE_ARRAY, *RECORDS):
+            return text
+    if kind.code not in RECORDS and kind.target().sizeof == 1 and not letter and (
+            kind.code == gdb.TYPE_CODE_STRING or "char" in str(kind.target())):
+        start = value.address.cast(kind.target().pointer())
+        return '"%s"...' % repr(start.string("utf-8", "backslashreplace", 200))[1:-1]
+    parts = list_elements(value) if kind.code not in RECORDS else (
+        ("%s = " % field.name if field.name else "", value[field])
+        for field in kind.fields() if hasattr(field, "bitpos") and not field.artificial)
+    text = ""
+    for label, part in parts:
+        if len(text) > PREVIEW_LENGTH and kind.code not in RECORDS:
+            text += "..."
+            break
+        text += (", " if text else "") + label + preview(part, is_fortran, letter)
+    return ("(%s)" if is_fortran else "{%s}") % text
+
+
+def measure(value: Any, items: List[str]) -> List[str]:
+    """Returns the items that tell how long a string or an array is, and that sum up its numbers."""
+    fields = items[0].split("\x1d") if len(items) == 1 else ["", "."]
+    if fields[:2] == ["text", ""]:
+        return ["characters\x1d%d" % len(re.sub(r"\\(x..|u....|U.{8})", "?", fields[2]))]
+    count, kind = 1, value.type.strip_typedefs()
+    if fields[0] == "array" and not re.search("[.%]", fields[1]):
+        for length in fields[7].split():
+            count *= int(length)
+        is_text = (kind.code == gdb.TYPE_CODE_ARRAY and kind.target().sizeof == 1
+                   and kind.target().name == "char")
+        return ["characters\x1d%d" % count] if is_text else ["elements\x1d%d" % count, "summary"]
+    while kind.code == gdb.TYPE_CODE_ARRAY:
+        low, high = kind.range()
+        count, kind = count * max(high - low + 1, 0), kind.target().strip_typedefs()
+    return ["elements\x1d%d" % count] * (count > 1)
+
+
+def describe(value: Any, room: int, is_fortran: bool, letter: Optional[str] = None) -> str:
+    """Adds a preview unless `letter` is None."""
     listing = Listing(room, is_fortran)
     listing.take("", value, 0)
-    return "\x1c".join(listing.items + ["partial"] * listing.is_partial)
+    about = ["partial"] * listing.is_partial
+    try:
+        about += measure(value, listing.items)
+        if letter is not None:
+            about.append("preview\x1d" + escape(preview(value, is_fortran, letter)))
+    except (gdb.error, RuntimeError, AttributeError):
+        pass  # The text stays as gdb has printed it.
+    return "\x1c".join(listing.items + about)
 
 
 def find_variable(name: str, n_skipped: int, level: int) -> Any:

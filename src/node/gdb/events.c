@@ -41,6 +41,8 @@ static void take_new_thread(RkInstance *instance, json_t *values)
         // ROCgdb announces waves when it first lists them, which is after a stop.
         thread.is_running = !instance->backend->traits.is_all_stop || inferior->threads->len == 0 ||
                             g_array_index(inferior->threads, RkInferiorThread, 0).is_running;
+        thread.number = inferior->threads->len > 0 ? inferior->last_thread_number + 1 : 1;
+        inferior->last_thread_number = thread.number;
         g_array_append_val(inferior->threads, thread);
     }
 }

@@ -20,7 +20,7 @@
 #define COMMAND_US (100 * G_TIME_SPAN_SECOND)
 
 enum {
-    MAX_CONSOLE_BYTES = 1 << 20,
+    MAX_CONSOLE_BYTES = 64 << 20,
     EXIT_POLL_US = 1000,
     KEPT_FD = 3,
     IDLE_SHARE = 20, // A gdb that uses less than one part in this many of a core is idle.
@@ -148,6 +148,8 @@ static void take_record(RkGdb *gdb, const RkMiRecord *record)
     bool is_oldest = gdb->calls.length > 0 && record->token == gdb->n_sent - gdb->calls.length + 1;
     if (record->kind == '~' && call && call->console->len < MAX_CONSOLE_BYTES) {
         g_string_append(call->console, json_string_value(record->values));
+    } else if (record->kind == '~' && call) {
+        call->is_cut = true;
     } else if (record->kind == '^' && is_oldest) {
         g_queue_pop_head(&gdb->calls);
         gdb->answered_us = g_get_monotonic_time();

@@ -34,6 +34,7 @@ typedef struct {
     bool needs_calls;      /* It failed because it would have called a function of the program. */
     bool needs_write;      /* It failed because it would have written to the program's memory. */
     bool is_interruptible; /* If the task that awaits it is cancelled, gdb gets SIGINT. */
+    bool is_cut;           /* It printed more than @console keeps. */
 } RkMiCall;
 
 typedef enum {

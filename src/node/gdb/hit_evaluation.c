@@ -132,6 +132,15 @@ static void prepare(RkEvaluation *evaluation)
     send_without_calls(evaluation);
 }
 
+// Returns the start of a value that gdb has refused with @error, for its size.
+static RkEvaluationResult preview(const RkEvaluation *evaluation, const char *error)
+{
+    RkEvaluationResult result = {g_strdup(error)};
+    result.content = rk_gdb_read_content(evaluation->inferior, evaluation->thread, evaluation->text,
+                                         RK_CONTENT_TRACED, &result.text);
+    return result;
+}
+
 RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation)
 {
     if (!evaluation->text) {
@@ -149,6 +158,9 @@ RkEvaluationResult rk_hit_evaluation_finish(RkEvaluation *evaluation)
         pause_others(owned->inferior);
         call = send(owned);
         rk_mi_batch_await(batch);
+    }
+    if (owned->kind == RK_EVALUATE_VALUE && rk_gdb_is_too_large(call->error)) {
+        return preview(owned, call->error);
     }
     if (call->error) {
         return (RkEvaluationResult){.error = g_strdup(call->error),

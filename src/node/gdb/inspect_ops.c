@@ -10,6 +10,7 @@ const RkInspectOps rk_gdb_inspect_ops = {
     .read_frame = rk_gdb_read_frame,
     .read_stack_pointers = rk_gdb_read_stack_pointers,
     .find_tid = rk_gdb_find_tid,
+    .read_thread_name = rk_gdb_read_thread_name,
     .find_thread = rk_gdb_find_thread,
     .copy_threads = rk_gdb_copy_threads,
     .synchronise = rk_gdb_synchronise,

@@ -11,6 +11,7 @@
 #include "node/gdb/settings.h"
 #include "node/gdb/signal_handling.h"
 #include "node/gdb/stack_listing.h"
+#include "node/gdb/value_contents.h"
 
 #include <string.h>
 
@@ -138,6 +139,10 @@ static char *prepare_arguments(const Request *request, Run *run, const char *arg
     RkExpressionUse use = {inferior, .is_for_any_frame = !is_one_frame, .outcome = run->outcome};
     g_autofree char *options = rk_convenience_rewrite(inferior, parts[1], run->outcome),
                     *expression = rk_expression_prepare(&use, parts[2], &error);
+    if (expression && request->command.kind == RK_GDB_PRINT &&
+        !rk_gdb_check_repeat_count(inferior, expression, &error)) {
+        g_clear_pointer(&expression, g_free);
+    }
     if (!expression && !run->outcome->has_failed) {
         run->call =
             rk_mi_batch_add_failure(request->batch, rk_gdb_of(inferior), inferior, error->message);
@@ -249,6 +254,9 @@ static void finish(const Request *request, const Run *run, GPtrArray *again)
                            error || run->outcome->has_failed);
     } else if (text) {
         rk_outcome_print(run->outcome, text);
+    }
+    if (text && run->call->is_cut) {
+        rk_outcome_note(run->outcome, rk_remark(RK_REMARK_OUTPUT_CUT, NULL));
     }
     if (is_repeated) {
         g_ptr_array_add(again, run->outcome);

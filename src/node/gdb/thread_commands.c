@@ -59,9 +59,9 @@ void rk_thread_apply_clear(RkThreadApply *apply)
 // The progress of `thread apply` through one rank's threads.
 typedef struct {
     RkOutcome *outcome;
-    GArray *ids;       // gdb's, of the threads that it had at the beginning.
+    GArray *numbers;   // Of the threads that it had at the beginning.
     int thread, frame; // Those that were selected then.
-    bool has_missed;   // It has been told that it lacks a thread of the list.
+    bool has_missed;   // It has been told that the list goes on past its last thread.
 } Traversal;
 
 // Returns the number of the thread that has @turn, counted from 0; or 0 if there is none.
@@ -70,9 +70,10 @@ static uint32_t find_number(const RkThreadApply *apply, const Traversal *travers
     if (apply->numbers->len > 0) {
         return turn < apply->numbers->len ? g_array_index(apply->numbers, uint32_t, turn) : 0;
     }
-    return turn >= traversal->ids->len ? 0
-           : apply->is_ascending       ? turn + 1
-                                       : traversal->ids->len - turn;
+    guint count = traversal->numbers->len;
+    return turn < count ? g_array_index(traversal->numbers, uint32_t,
+                                        apply->is_ascending ? turn : count - 1 - turn)
+                        : 0;
 }
 
 static bool is_mid_line(const RkOutcome *outcome)
@@ -120,15 +121,19 @@ static bool take_turn(const RkThreadApply *apply, const GArray *traversals, uint
         uint32_t number = traversal->outcome->has_failed ? 0 : find_number(apply, traversal, turn);
         RkInferior *inferior = traversal->outcome->inferior;
         has_any |= number != 0;
-        if (number > traversal->ids->len) {
+        int id = rk_inferior_find_numbered_thread(inferior, number);
+        if (number > inferior->last_thread_number) {
             if (!traversal->has_missed) {
-                rk_outcome_remark(
-                    traversal->outcome,
-                    (RkCommandRemark){RK_REMARK_NO_SUCH_THREAD, .number = traversal->ids->len + 1});
+                rk_outcome_remark(traversal->outcome,
+                                  (RkCommandRemark){RK_REMARK_NO_SUCH_THREAD,
+                                                    .number = inferior->last_thread_number + 1});
             }
             traversal->has_missed = true;
+        } else if (number && !id) {
+            rk_outcome_remark(traversal->outcome,
+                              (RkCommandRemark){RK_REMARK_THREAD_HAS_ENDED, .number = number});
         } else if (number) {
-            inferior->thread = g_array_index(traversal->ids, int, number - 1);
+            inferior->thread = id;
             inferior->frame = 0;
             g_ptr_array_add(taking, traversal);
             g_ptr_array_add(inferiors, inferior);
@@ -149,11 +154,11 @@ static bool take_turn(const RkThreadApply *apply, const GArray *traversals, uint
 static Traversal begin_traversal(RkOutcome *outcome)
 {
     RkInferior *inferior = outcome->inferior;
-    Traversal traversal = {outcome, g_array_new(false, false, sizeof(int)), inferior->thread,
+    Traversal traversal = {outcome, g_array_new(false, false, sizeof(uint32_t)), inferior->thread,
                            inferior->frame};
     rk_gpu_leave(inferior);
     RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
-        g_array_append_val(traversal.ids, thread->id);
+        g_array_append_val(traversal.numbers, thread->number);
     }
     return traversal;
 }
@@ -164,7 +169,7 @@ static void end_traversal(Traversal *traversal)
     inferior->thread = traversal->thread;
     inferior->frame = traversal->frame;
     rk_gpu_restore_focus(inferior);
-    g_array_unref(traversal->ids);
+    g_array_unref(traversal->numbers);
 }
 
 void rk_thread_apply_run(const RkThreadApply *apply, const GPtrArray *outcomes,
@@ -207,10 +212,12 @@ static void find_threads(RkOutcome *outcome, const GRegex *regex)
     for (size_t i = 0; i < batch->len; i++) {
         const RkMiCall *call = batch->pdata[i];
         const json_t *thread = json_array_get(json_object_get(call->result, "threads"), 0);
-        for (size_t j = 0; j < G_N_ELEMENTS(fields); j++) {
+        const RkInferiorThread *own =
+            rk_inferior_find_thread(inferior, (int)rk_mi_number(thread, "id"));
+        for (size_t j = 0; own && j < G_N_ELEMENTS(fields); j++) {
             const char *text = rk_mi_text(thread, fields[j][0]);
             if (text && g_regex_match(regex, text, 0, NULL)) {
-                g_string_append_printf(found, "Thread %zu has %s '%s'\n", i + 1, fields[j][1],
+                g_string_append_printf(found, "Thread %u has %s '%s'\n", own->number, fields[j][1],
                                        text);
             }
         }

@@ -17,6 +17,7 @@ static pid_t read_tid(const RkMiCall *call)
 {
     const char *name =
         rk_mi_text(json_array_get(json_object_get(call->result, "threads"), 0), "target-id");
+    // These are gdb's own words.
     g_autoptr(GRegex) regex = g_regex_new("(?:LWP |process |Thread \\d+\\.)(\\d+)", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *number =
@@ -30,6 +31,12 @@ pid_t rk_gdb_find_tid(RkInferior *inferior, int thread)
     const RkMiCall *call = ask_identity(inferior, thread, batch);
     rk_mi_batch_await(batch);
     return read_tid(call);
+}
+
+char *rk_gdb_read_thread_name(RkInferior *inferior, int thread)
+{
+    g_autoptr(json_t) result = rk_inferior_ask(inferior, "-thread-info %d", thread);
+    return g_strdup(rk_mi_text(json_array_get(json_object_get(result, "threads"), 0), "name"));
 }
 
 int rk_gdb_find_thread(RkInferior *inferior, pid_t tid, int fallback)

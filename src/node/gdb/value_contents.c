@@ -1,5 +1,6 @@
 #include "node/gdb/value_contents.h"
 
+#include "common/base/error.h"
 #include "node/doctor/paths.h"
 #include "node/gdb/expression.h"
 #include "node/gdb/value_query.h"
@@ -24,11 +25,31 @@ enum {
     MAX_LISTED_ITEMS = 20000,
 };
 
+// These are gdb's own words.
+bool rk_gdb_is_too_large(const char *text)
+{
+    return text && strstr(text, "max-value-size");
+}
+
 // These are gdb's own words for what it leaves out, and for an at::Tensor.
 static bool may_hide_contents(const char *text)
 {
-    return text && (strstr(text, "...") || strstr(text, "max-value-size") ||
-                    strstr(text, "impl_ = {") || strstr(text, "at::Tensor"));
+    return text && (strstr(text, "...") || rk_gdb_is_too_large(text) || strstr(text, "impl_ = {") ||
+                    strstr(text, "at::Tensor"));
+}
+
+bool rk_gdb_check_repeat_count(RkInferior *inferior, const char *expression, GError **error)
+{
+    if (!strchr(expression, '@') || rk_expression_may_assign(expression) ||
+        inferior->state != RK_STOPPED) {
+        return true;
+    }
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1);
+    RkValueQuery query = {inferior, .texts = texts, .forbids_calls = true};
+    rk_query_ask(&query, "with print elements 1 -- output", expression);
+    g_autoptr(RkOmission) failure = query.failure;
+    return !failure || !rk_gdb_is_too_large(failure->subject) ||
+           rk_fail(error, RK_ERROR_USAGE, "%s", failure->subject);
 }
 
 static void load_script(RkInferior *inferior)
@@ -41,12 +62,15 @@ static void load_script(RkInferior *inferior)
     }
 }
 
-// Returns Python that lists the gdb.Value that @value gives, in the language of @file.
-static char *format_call(const char *file, const char *value, RkContentUse use)
+// Returns Python that lists the gdb.Value that @value gives, in the language of @file. If gdb has
+// refused to print it as @text, the listing gets a preview in the @format, which is a letter or "".
+static char *format_call(const char *file, const char *value, RkContentUse use, const char *text,
+                         const char *format)
 {
-    return g_strdup_printf(SCRIPT "['describe'](%s, %d, %d)", value,
+    g_autofree char *letter = rk_gdb_is_too_large(text) ? rk_mi_quote(format) : g_strdup("None");
+    return g_strdup_printf(SCRIPT "['describe'](%s, %d, %d, %s)", value,
                            use == RK_CONTENT_LISTED ? MAX_LISTED_ITEMS : MAX_NAMED_ITEMS,
-                           rk_path_is_fortran(file));
+                           rk_path_is_fortran(file), letter);
 }
 
 static RkContent *read_listing(RkInferior *inferior, int thread, const char *call, RkContentUse use,
@@ -63,8 +87,8 @@ static RkContent *read_listing(RkInferior *inferior, int thread, const char *cal
     return rk_content_read(inferior, listing && *listing ? listing : UNKNOWN, use, text);
 }
 
-RkContent *rk_gdb_read_content(RkInferior *inferior, int thread, const char *expression,
-                               RkContentUse use, char **text)
+static RkContent *read_formatted(RkInferior *inferior, int thread, const char *expression,
+                                 const char *format, RkContentUse use, char **text)
 {
     if (!may_hide_contents(*text)) {
         return NULL;
@@ -73,21 +97,29 @@ RkContent *rk_gdb_read_content(RkInferior *inferior, int thread, const char *exp
         return rk_content_read(inferior, UNKNOWN, use, text);
     }
     g_autofree char *quoted = rk_mi_quote(expression),
-                    *value = g_strdup_printf("gdb.parse_and_eval(%s)", quoted),
-                    *call = format_call(inferior->place.file, value, use);
+                    *value = g_strdup_printf(SCRIPT "['evaluate'](%s)", quoted),
+                    *call = format_call(inferior->place.file, value, use, *text, format);
     return read_listing(inferior, thread, call, use, text);
 }
 
-RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *arguments, char **text)
+RkContent *rk_gdb_read_content(RkInferior *inferior, int thread, const char *expression,
+                               RkContentUse use, char **text)
+{
+    return read_formatted(inferior, thread, expression, "", use, text);
+}
+
+RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *arguments,
+                                       RkContentUse use, char **text)
 {
     if (!may_hide_contents(*text)) {
         return NULL;
     }
     const char *start = arguments + strspn(arguments, " ");
+    g_autofree char *format = g_strndup(start + (*start == '/'), *start == '/');
     start += *start == '/' ? strcspn(start, " ") : 0;
     g_autofree char *expression =
         rk_expression_prepare(&(RkExpressionUse){inferior, .forbids_calls = true}, start, NULL);
-    return rk_gdb_read_content(inferior, 0, expression, RK_CONTENT_NAMED, text);
+    return read_formatted(inferior, 0, expression, format, use, text);
 }
 
 RkContent *rk_gdb_read_variable_content(RkInferior *inferior, RkFrameVariable variable, char **text)
@@ -99,7 +131,7 @@ RkContent *rk_gdb_read_variable_content(RkInferior *inferior, RkFrameVariable va
                     *value = g_strdup_printf(SCRIPT "['find_variable'](%s, %d, %d)", quoted,
                                              variable.n_skipped, variable.level),
                     *call = format_call(variable.file ? variable.file : inferior->place.file, value,
-                                        RK_CONTENT_LISTED);
+                                        RK_CONTENT_LISTED, *text, "");
     return read_listing(inferior, 0, call, RK_CONTENT_LISTED, text);
 }
 
@@ -110,7 +142,9 @@ RkContent *rk_gdb_read_watched_content(RkInferior *inferior, int thread, const c
         return NULL;
     }
     if (!expression || rk_expression_may_assign(expression)) {
-        return g_memdup2(&(RkContent){.is_partial = true, .is_told_apart = true},
+        return g_memdup2(&(RkContent){.is_partial = true,
+                                      .is_cut = rk_value_text_is_cut(*text),
+                                      .is_told_apart = true},
                          sizeof(RkContent));
     }
     const char *bare = g_regex_match_simple("^-l(ocation)? ", expression, G_REGEX_RAW, 0)
@@ -118,7 +152,7 @@ RkContent *rk_gdb_read_watched_content(RkInferior *inferior, int thread, const c
                            : expression;
     g_autofree char *quoted = rk_mi_quote(bare), *printed = rk_mi_quote(*text),
                     *value = g_strdup_printf(SCRIPT "['find_watched'](%s, %s)", quoted, printed),
-                    *call = format_call(inferior->place.file, value, RK_CONTENT_TRACED);
+                    *call = format_call(inferior->place.file, value, RK_CONTENT_TRACED, *text, "");
     return read_listing(inferior, thread, call, RK_CONTENT_TRACED, text);
 }
 
@@ -127,7 +161,7 @@ static RkContent *read_through_visualizer(RkVarObject *object, RkContentUse use)
 {
     RkInferior *inferior = object->inferior;
     load_script(inferior);
-    g_autofree char *call = format_call(inferior->place.file, "value", use),
+    g_autofree char *call = format_call(inferior->place.file, "value", use, NULL, ""),
                     *handle = rk_mi_quote(object->handle),
                     *arguments = g_strdup_printf(
                         "%s \"lambda value: type('Text', (), {'to_string': lambda self: %s})()\"",

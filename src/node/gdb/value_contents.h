@@ -14,8 +14,16 @@
 RkContent *rk_gdb_read_content(RkInferior *inferior, int thread, const char *expression,
                                RkContentUse use, char **text);
 
+/**
+ * Fails with gdb's own refusal if `print` must not be given @expression. From version 14 on that
+ * keeps room for only the start of a long array, and for `p[0]@n` overruns it: gdb 18 dies.
+ */
+bool rk_gdb_check_repeat_count(RkInferior *inferior, const char *expression, GError **error);
+
 /** The operations of backend/value_ops.h. */
-RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *arguments, char **text);
+bool rk_gdb_is_too_large(const char *text);
+RkContent *rk_gdb_read_printed_content(RkInferior *inferior, const char *arguments,
+                                       RkContentUse use, char **text);
 RkContent *rk_gdb_read_variable_content(RkInferior *inferior, RkFrameVariable variable,
                                         char **text);
 RkContent *rk_gdb_read_watched_content(RkInferior *inferior, int thread, const char *expression,

@@ -30,6 +30,7 @@ const RkValueOps rk_gdb_value_ops = {
     .set_read_only = rk_read_only_set,
     .check_read_only = rk_read_only_check,
     .read_values = rk_values_read,
+    .is_too_large = rk_gdb_is_too_large,
     .read_content = rk_gdb_read_printed_content,
     .read_variable_content = rk_gdb_read_variable_content,
     .read_watched_content = rk_gdb_read_watched_content,

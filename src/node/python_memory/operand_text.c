@@ -96,9 +96,11 @@ static void append_array(Writer *writer, RkOperand array)
     const RkStridedArray *elements = &array.array->elements;
     writer->is_incomplete = true;
     // The summary of an array that stands alone has its type and shape.
-    if (writer->depth == 0 && !elements->gap) {
+    bool is_whole = writer->max_bytes >= RK_WHOLE_TEXT_BYTES;
+    if ((writer->depth == 0 || is_whole) && !elements->gap) {
         g_autofree char *first =
-            rk_strided_array_format_first(elements, rk_python_array_memory(writer->reading.heap));
+            (is_whole ? rk_strided_array_format_all : rk_strided_array_format_first)(
+                elements, rk_python_array_memory(writer->reading.heap));
         g_string_append(writer->text, first);
         return;
     }

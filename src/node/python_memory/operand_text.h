@@ -18,3 +18,6 @@ static inline void rk_operand_text_clear(RkOperandText *shown)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RkOperandText, rk_operand_text_clear)
+
+/** With this for @max_bytes, arrays show all their elements too. */
+#define RK_WHOLE_TEXT_BYTES (1 << 27)

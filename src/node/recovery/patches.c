@@ -88,7 +88,10 @@ void rk_patch_restore_code(const RkArea *area, const RkPatch *patch)
 
 GArray *rk_stack_read_top(const RkArea *area, uint64_t sp)
 {
-    GArray *words = g_array_set_size(g_array_new(false, false, sizeof sp), STACK_TOP_WORDS);
+    // A thread's stack may lie right below the area, whose records have the patches' addresses.
+    uint64_t count = sp < area->address ? (area->address - sp) / sizeof sp : STACK_TOP_WORDS;
+    GArray *words =
+        g_array_set_size(g_array_new(false, false, sizeof sp), MIN(count, STACK_TOP_WORDS));
     ssize_t size = pread(area->memory, words->data, words->len * sizeof sp, (off_t)(sp - sp % 8));
     return g_array_set_size(words, MAX(size, 0) / sizeof sp);
 }

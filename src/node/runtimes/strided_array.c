@@ -400,14 +400,24 @@ bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape)
     return true;
 }
 
-char *rk_strided_array_format_first(const RkStridedArray *array, RkByteSource memory)
+static char *format_elements(const RkStridedArray *array, RkByteSource memory, int64_t most)
 {
     int64_t count = rk_strided_array_count(array), shown = 0;
     GString *text = g_string_new("{");
-    for (char *element; shown < MIN(count, N_SHOWN_ELEMENTS) &&
-                        (element = rk_strided_array_format(array, memory, shown));
+    for (char *element;
+         shown < MIN(count, most) && (element = rk_strided_array_format(array, memory, shown));
          g_free(element)) {
         g_string_append_printf(text, "%s%s", shown++ ? ", " : "", element);
     }
     return g_string_free(g_string_append(text, shown < count ? "...}" : "}"), false);
+}
+
+char *rk_strided_array_format_first(const RkStridedArray *array, RkByteSource memory)
+{
+    return format_elements(array, memory, N_SHOWN_ELEMENTS);
+}
+
+char *rk_strided_array_format_all(const RkStridedArray *array, RkByteSource memory)
+{
+    return format_elements(array, memory, INT64_MAX);
 }

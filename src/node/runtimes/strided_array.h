@@ -67,3 +67,6 @@ bool rk_strided_array_to_shape(const RkStridedArray *array, RkShape *shape);
 
 /** Returns "{1, 2, 3...}", in the order of the subscripts. */
 char *rk_strided_array_format_first(const RkStridedArray *array, RkByteSource memory);
+
+/** The same with all elements. */
+char *rk_strided_array_format_all(const RkStridedArray *array, RkByteSource memory);

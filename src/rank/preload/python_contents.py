@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     show: Callable[[object, int], str]
     LIBRARY_FOLDERS: tuple[str, ...]
 
+MAX_WHOLE_CHARACTERS = 1 << 27
 MAX_DEPTH, MAX_AXES = 40, 16
 MAX_ITEMS, MAX_COPIED_BYTES = 200000, 1 << 30
 MAX_LISTED_ITEMS, MAX_LISTED_BYTES = 20000, 1 << 25  # Of one among many variables.
@@ -339,6 +340,41 @@ class Listing:
         self.take_all(name, [(".values" if labels else ".__array__()", array), *labels])
 
 
+def show_whole(value: object) -> str:
+    """NumPy, PyTorch and pandas are told for this moment to leave no element out."""
+    numpy, torch, pandas = (sys.modules.get(name) for name in ("numpy", "torch", "pandas"))
+    undo: list[Any] = []
+    try:
+        contexts = [numpy.printoptions(threshold=sys.maxsize, floatmode="unique")] if numpy else []
+        if pandas and hasattr(pandas, "option_context"):
+            limits = ("max_rows", "max_columns", "max_colwidth", "max_seq_items")
+            contexts.append(pandas.option_context(
+                *(word for limit in limits for word in ("display." + limit, None))))
+        for context in contexts:
+            context.__enter__()
+            undo.append(lambda context=context: context.__exit__(None, None, None))
+        options = getattr(getattr(torch, "_tensor_str", None), "PRINT_OPTS", None)
+        if options:
+            earlier = options.threshold
+            undo.append(lambda: setattr(options, "threshold", earlier))
+            options.threshold = float("inf")
+        return show(value, MAX_WHOLE_CHARACTERS)
+    finally:
+        for step in undo:
+            step()
+
+
+def measure(value: object, items: list[str]) -> list[str]:
+    """Returns the items that tell how long a string or container is, and sum up its numbers."""
+    base: Any = next((base for base in (str, bytes, list, tuple, dict, set, frozenset)
+                      if issubclass(type(value), base)), None)
+    if not base:
+        return []
+    unit = "characters" if base in (str, bytes) else "elements"
+    is_numbers = unit == "elements" and len(items) == 1 and items[0].startswith("array\x1d")
+    return [f"{unit}\x1d{base.__len__(value)}"] + ["summary"] * is_numbers
+
+
 def list_contents(value: object, kept: list[object], use: str, is_cut: bool) -> str:
     """`use` is "named", "listed", "copied" or "shape". Returns "" if repr() tells all."""
     listing = Listing(kept, use)
@@ -347,4 +383,5 @@ def list_contents(value: object, kept: list[object], use: str, is_cut: bool) -> 
         listing.add_text("repr", ".__repr__()", show(value, sys.maxsize))  # It has the rest.
     if use != "shape" and not is_cut and (listing.is_exact or is_a(value, "numpy", "number")):
         return ""
-    return "\x1c".join(listing.items + ["partial"] * listing.is_partial)
+    about = measure(value, listing.items) if is_cut and use != "shape" else []
+    return "\x1c".join(listing.items + about + ["partial"] * listing.is_partial)

@@ -35,12 +35,12 @@ FIELD, RECORD = "\x1f", "\x1e"
 CALL, LINE, RETURN, NATIVE_CALL, NO_EVENT = 0, 2, 3, 4, -1
 FILTER_BYTES = 4096
 COROUTINE = 0x80
-MAX_VALUE, MAX_CHILD_VALUE, MAX_LISTED_VALUE = 65536, 1000, 200
+MAX_VALUE, MAX_CHILD_VALUE, MAX_LISTED_VALUE = 4000, 1000, 200
 MAX_KEPT, MAX_COPIED_ITEMS = 100, 100000
 MAX_CHILDREN = 200  # RK_MAX_LISTED_CHILDREN
 STEP = "\x1d"  # Parts an expression from the positions and names of a path.
 QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables", "shape",
-             "keep", "printf", "watched-shape")
+             "keep", "printf", "watched-shape", "whole")
 BUILT_IN, ELEMENTWISE = ("any", "all", "sum"), ("isnan", "isinf", "isfinite", "fabs")
 ARRAY_FUNCTIONS = (*BUILT_IN, *ELEMENTWISE, "count", "minval", "maxval", "minloc", "maxloc")
 ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
@@ -152,12 +152,15 @@ class Contents:
     def find_kept(self) -> list[object]:
         return self.kept.setdefault(threading.get_ident(), [[]])[-1]
 
+    def load(self, function: str) -> Any:
+        if function not in self.names:
+            exec(compile(contents_source, "<rankle>", "exec"), self.names)
+        return self.names[function]
+
     def describe(self, value: object, use: str, is_cut: bool = False,
                  kept: list[object] | None = None) -> str:
-        if "list_contents" not in self.names:
-            exec(compile(contents_source, "<rankle>", "exec"), self.names)
         kept = self.find_kept() if kept is None else kept
-        return str(self.names["list_contents"](value, kept, use, is_cut))
+        return str(self.load("list_contents")(value, kept, use, is_cut))
 
     def show(self, value: object, limit: int = MAX_VALUE) -> tuple[str, str]:
         """Returns its text and its contents."""
@@ -631,6 +634,10 @@ class Debugger:
             text, contents = ("", "") if variable else self.contents.show(value)
             self.say("contents", contents)
             return text
+        if question == "whole":
+            value = evaluate(frame, argument)
+            self.say("contents", self.contents.describe(value, "named"))
+            return str(self.contents.load("show_whole")(value))
         if question in ("shape", "watched-shape"):
             value = evaluate(frame, argument, question == "watched-shape")
             self.say("shape", self.contents.describe(value, "shape"))
