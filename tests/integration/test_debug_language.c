@@ -223,6 +223,33 @@ static void test_several_breakpoints(void)
     assert_steer(session, "^\\[0\\] Any variables .* not saved", "save session late");
 }
 
+static void test_threads(void)
+{
+    hang_job_build("openmpi", "own_values");
+    g_autoptr(Job) first = steer_start("-- mpirun.openmpi -n 2 ./own_values.openmpi");
+    assert_steer(first, "Breakpoint 1", "tbreak %s", place("own_values.c", "ready"));
+    assert_steer(first, "^\\[0-1\\] Breakpoint 1", "continue");
+    assert_typed(first, "\\[0-1:2\\] 2\n\\[0-1\\] 1",
+                 "define who\noutput $_thread\nend\nif 1\nwho $a{*:2}::\nwho\nend");
+    assert_typed(first, "\\[1\\] 1\n\\[0\\] back", "if 0::1\nwho 1::\necho back\nend");
+    assert_steer(first, "Breakpoint 3", "break $a{0:1},$a{1:2}::twice if value == 1");
+    assert_typed(first, ".*", "commands\nwho\nend\ndefset $some $a{0:1},$a{1:\"^own\"}");
+    assert_steer(first, "101", "display $a{1:1}::n");
+    assert_steer(first, "Focus", "focus $a{*:1}");
+    assert_steer(first, "Saved", "save session threaded");
+    job_finish(first);
+
+    g_autoptr(Job) second = steer_start(
+        "-x threaded -ex 'save session twin' -- mpirun.openmpi -n 2 ./own_values.openmpi");
+    job_await_output(second, "Saved the session", 1);
+    g_autofree char *saved = shell_output("diff threaded twin && cat twin");
+    assert_matches(saved,
+                   "^break \\$a\\{0\\}::twice thread 1 if value == 1\ncommands.*\n  who\nend\n"
+                   "break \\$a\\{1\\}::twice thread 2 if value == 1\ncommands");
+    assert_matches(saved, "^defset \\$some .*\"\\^own\"");
+    assert_matches(saved, "^display \\$a\\{1:1\\}::-defer n\nfocus \\$a\\{0.*1:1\\}$");
+}
+
 static void test_python_core(void)
 {
     shell_ok("printf '%%s\\n' 'import os' 'cells = [3, 4]' 'os.abort()' >dies.py");
@@ -342,6 +369,7 @@ int main(int argc, char **argv)
         g_test_add_func("/fortran-and-cores", test_fortran_and_cores);
         g_test_add_func("/several-breakpoints", test_several_breakpoints);
         g_test_add_func("/python-core", test_python_core);
+        g_test_add_func("/threads", test_threads);
         g_test_add_func("/terminal", test_terminal);
     }
     return suite_run();

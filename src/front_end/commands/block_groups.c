@@ -19,7 +19,7 @@ RkBlockFrame *rk_block_frame_new(const RkBlockGroup *caller, const RkUserCall *c
         return NULL;
     }
     frame.arguments = g_strdupv(call->arguments);
-    frame.guests = call->guests ? rk_selection_copy(call->guests) : NULL;
+    frame.callers = call->callers ? rk_selection_copy(call->callers) : NULL;
     if (caller) {
         frame.caller = g_rc_box_acquire(caller->frame);
         frame.called_at = caller->at;
@@ -33,7 +33,7 @@ static void frame_clear(gpointer data)
     RkBlockFrame *frame = data;
     g_array_unref(frame->lines);
     g_strfreev(frame->arguments);
-    g_clear_pointer(&frame->guests, g_array_unref);
+    g_clear_pointer(&frame->callers, g_array_unref);
     g_clear_pointer(&frame->caller, rk_block_frame_unref);
 }
 

@@ -8,9 +8,9 @@ typedef struct RkBlockFrame {
     struct RkBlockFrame *caller; /* Or NULL. */
     size_t called_at;            /* The caller's line. */
     unsigned depth;
-    GArray *lines;       /* RkBlockLine */
-    char **arguments;    /* NULL unless it is a defined command's. */
-    RkSelection *guests; /* As in RkUserCall. */
+    GArray *lines;        /* RkBlockLine */
+    char **arguments;     /* NULL unless it is a defined command's. */
+    RkSelection *callers; /* As in RkUserCall. */
 } RkBlockFrame;
 
 /** Ranks that are at the same line. */

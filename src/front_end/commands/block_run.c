@@ -81,13 +81,16 @@ static void enter(Run *run, const RkBlockGroup *caller, const RkUserCall *call)
     }
 }
 
-// The ranks that a scope has brought into a call do not go on in its caller.
+// The ranks and threads that a scope has brought into a call do not go on in its caller.
 static void leave(Run *run, const RkBlockGroup *group)
 {
     const RkBlockFrame *frame = group->frame;
     g_autoptr(RkSelection) ranks = list_ranks(run, group);
     if (frame->caller) {
-        go_on(run, group, frame->caller, frame->called_at + 1, frame->guests);
+        g_autoptr(RkSelection) returning =
+            frame->callers && group->ranks ? rk_selection_intersect(frame->callers, ranks) : NULL;
+        rk_block_groups_add(run->groups, frame->caller, frame->called_at + 1,
+                            returning ? returning : group->ranks);
     } else {
         rk_selection_add_all(run->done, ranks);
     }
@@ -104,9 +107,7 @@ static RkSelection *enter_calls(Run *run, const RkBlockGroup *group, const RkRep
     }
     RK_FOREACH (const RkUserCall, call, reply->calls) {
         RkUserCall own_call = *call;
-        g_autoptr(RkSelection) guests =
-            call->ranks ? rk_selection_subtract(call->ranks, own) : NULL;
-        own_call.guests = guests;
+        own_call.callers = call->ranks ? own : NULL;
         enter(run, group, &own_call);
         rk_selection_add_all(callers, call->ranks ? call->ranks : own);
     }
@@ -245,10 +246,10 @@ static void notice_reunion(const Run *run)
     if (!only || !only->ranks) {
         return;
     }
-    g_autoptr(RkSelection) all = list_ranks(run, &(RkBlockGroup){0}),
-                           lacking = rk_selection_subtract(all, only->ranks),
-                           others = rk_selection_subtract(only->ranks, all);
-    if (lacking->len == 0 && others->len == 0) {
+    g_autoptr(RkSelection) all = list_ranks(run, &(RkBlockGroup){0});
+    g_autofree char *whole = rk_selection_format(all, true, SIZE_MAX),
+                    *own = rk_selection_format(only->ranks, true, SIZE_MAX);
+    if (g_str_equal(whole, own)) {
         g_clear_pointer(&only->ranks, g_array_unref);
     }
 }

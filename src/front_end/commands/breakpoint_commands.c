@@ -184,7 +184,6 @@ static bool run_rbreak(const RkInvocation *call, GError **error)
                        "functions REGEX` lists them",
                        functions->items->len, MAX_RBREAK_FUNCTIONS);
     }
-    call->session->script->first_matched = call->session->last_breakpoint + 1;
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     RK_FOREACH (const RkAnswer, answer, functions->items) {
         const RkMatchingFunction *match = rk_answer_as(answer, &rk_matching_function_schema);
@@ -196,7 +195,6 @@ static bool run_rbreak(const RkInvocation *call, GError **error)
             add_breakpoint(call, &(RkBreakpointSpec){.location = location});
         }
     }
-    call->session->script->last_matched = call->session->bpnum;
     return true;
 }
 
@@ -356,10 +354,9 @@ static bool run_ignore(const RkInvocation *call, GError **error)
 static bool run_commands(const RkInvocation *call, GError **error)
 {
     const RkScriptState *script = call->session->script;
-    g_autofree char *last =
-        script->last_matched && script->last_matched == call->session->bpnum
-            ? g_strdup_printf("%u-%u", script->first_matched, script->last_matched)
-            : g_strdup("$bpnum");
+    g_autofree char *last = script->last_set && script->last_set == call->session->bpnum
+                                ? g_strdup_printf("%u-%u", script->first_set, script->last_set)
+                                : g_strdup("$bpnum");
     g_autoptr(GPtrArray) breakpoints =
         rk_check_body(call, error)
             ? find_breakpoints(call->session, *call->arguments ? call->arguments : last, error)

@@ -40,7 +40,14 @@ static bool run_command(const RkDebugCommand *command, const RkInvocation *call,
         return rk_fail(error, RK_ERROR_USAGE, "write: %s %s", command->name, command->usage);
     }
     call->reply->repeats = command->flags & RK_REPEATS;
-    return command->run(call, error);
+    RkSession *session = call->session;
+    uint32_t next_breakpoint = session->last_breakpoint + 1;
+    bool ok = command->run(call, error);
+    if (command->flags & RK_SETS_BPNUM) {
+        session->script->first_set = next_breakpoint;
+        session->script->last_set = session->bpnum;
+    }
+    return ok;
 }
 
 static bool run_line(const RkInvocation *call, const char *line, GError **error)

@@ -6,8 +6,8 @@
 /** Ranks that are to run a defined command. */
 typedef struct {
     char **lines, **arguments;
-    RkSelection *ranks;  /* NULL for those that its line was for, without a scope. */
-    RkSelection *guests; /* Those of them that only a scope has brought into a block; or NULL. */
+    RkSelection *ranks;   /* NULL for those that its line was for, without a scope. */
+    RkSelection *callers; /* Those that ran its line in a block, if they may be others; or NULL. */
 } RkUserCall;
 
 typedef struct {

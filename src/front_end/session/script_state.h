@@ -17,7 +17,7 @@ struct RkScriptState {
     GPtrArray *commands; /* RkUserCommand, by name. */
     GPtrArray *typed;    /* The lines of a block that has no `end` yet. */
 
-    uint32_t first_matched, last_matched; /* The breakpoints that the last `rbreak` has set. */
+    uint32_t first_set, last_set; /* The breakpoints that one command has set last. */
 
     RkSelection *resumed; /* The ranks that the current line has tried to resume. */
     RkSelection *halted;  /* The user has halted them, so no breakpoint's commands resume them. */
