@@ -188,9 +188,31 @@ static void test_refusals(void)
     assert_steer(live, "^!.*Only a replay can run backwards.*rankle record", "rc");
 }
 
-static void test_astray(void)
+static void test_processors_clock(void)
 {
     g_autoptr(Job) session = replay("-O0", "clock 10000000", "");
+    run_to(session, "end");
+    assert_steer(session, "Watchpoint", "watch flipped");
+    assert_steer(session, "Back at the start", "rc");
+}
+
+static void test_lammps(void)
+{
+    shell_ok("rm -rf logs && \"$RANKLE\" record --ranks 1 --dir logs -- mpirun -n 2 lmp -log none "
+             "-in /usr/share/lammps/examples/melt/in.melt");
+    g_autoptr(Job) session = start_replay("");
+    assert_steer(session, "Breakpoint", "tbreak LAMMPS_NS::Finish::end");
+    assert_steer(session, "Breakpoint", "continue");
+    assert_steer(session, "Breakpoint", "tbreak LAMMPS_NS::PairLJCut::compute");
+    assert_steer(session, "PairLJCut::compute", "rc");
+    assert_steer(session, "Verlet::run", "reverse-finish");
+    assert_steer(session, "Back at the start", "rc");
+    assert_reply(session, "[1] Exited with status 0", "continue");
+}
+
+static void test_astray(void)
+{
+    g_autoptr(Job) session = replay("-O0", "clock 10000000 random", "");
     run_to(session, "end");
     assert_steer(session, "Watchpoint", "watch flipped");
     assert_steer(session, "at: end\nRun again from a checkpoint, the rank has not done", "rc");
@@ -309,6 +331,8 @@ int main(int argc, char **argv)
         g_test_add_data_func("/hot-loop/O0", "-O0", test_hot_loop);
         g_test_add_func("/lasting-change", test_lasting_change);
         g_test_add_func("/own-signal", test_own_signal);
+        g_test_add_func("/processors-clock", test_processors_clock);
+        g_test_add_func("/lammps", test_lammps);
         g_test_add_func("/astray", test_astray);
         g_test_add_func("/halt", test_halt);
         g_test_add_func("/memory-is-bounded", test_memory_is_bounded);

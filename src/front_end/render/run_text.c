@@ -124,8 +124,7 @@ static void append_history_limit(GString *text, const RkStop *stop)
         [RK_HISTORY_THREADS] = "\nThe rank has started a thread, which a checkpoint would lose.",
         [RK_HISTORY_ASTRAY] =
             "\nRun again from a checkpoint, the rank has not done the same, so its "
-            "past is unknown. It may read the processor's clock or random "
-            "numbers, as by rdtsc or rdrand.",
+            "past is unknown. It may read the processor's random numbers, by rdrand.",
     };
     g_string_append(text, stop->reason == RK_STOP_NO_HISTORY ? reasons[stop->history_limit] : "");
 }

@@ -103,10 +103,12 @@ RkResumeOrder rk_reversing_begin(RkInferior *inferior, const RkResume *request)
         g_autoptr(GPtrArray) only = RK_LIST(inferior);
         inferior->backend->inspect->read_all_symbols(only);
     }
-    inferior->backend->run->order_stub(inferior, RK_STUB_READY);
     bool is_from_frame =
         verb == RK_RESUME_REVERSE_FINISH || (is_by_line(verb) && inferior->is_frame_chosen);
-    return make_order(inferior, is_from_frame ? inferior->frame : 0);
+    RkResumeOrder order = make_order(inferior, is_from_frame ? inferior->frame : 0);
+    bool has_steps = is_by_line(verb) || order.verb != RK_RESUME_REVERSE_CONTINUE;
+    inferior->backend->run->order_stub(inferior, has_steps ? RK_STUB_READY : RK_STUB_READY_TO_CONTINUE);
+    return order;
 }
 
 void rk_reversing_end(RkInferior *inferior)

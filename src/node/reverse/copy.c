@@ -269,6 +269,7 @@ RkCopy *rk_copy_fork(RkCopy *copy)
     g_autoptr(RkCopy) child = copy_new((pid_t)pid);
     child->rank = copy->rank;
     child->n_calls = copy->n_calls;
+    child->cycles = copy->cycles;
     child->registers = copy->registers;
     memcpy(child->areas, copy->areas, sizeof child->areas);
     rk_copy_store_registers(child);

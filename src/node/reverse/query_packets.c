@@ -213,7 +213,9 @@ static void take_order(RkStub *stub, const char *arguments, GString *reply)
         rk_history_restart(stub->history, RK_HISTORY_START);
     }
     stub->packets.has_interruption = false;
-    reply_status(reply, starts || g_str_equal(order->data, RK_STUB_READY));
+    stub->has_hit = false;
+    stub->is_continuing = g_str_equal(order->data, RK_STUB_READY_TO_CONTINUE);
+    reply_status(reply, starts || stub->is_continuing || g_str_equal(order->data, RK_STUB_READY));
 }
 
 const RkPacketHandler rk_query_packets[] = {

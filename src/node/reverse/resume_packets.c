@@ -1,6 +1,7 @@
 /* resume_packets.c: the packets by which gdb runs a replay in either direction, and ends it. */
 #include "common/base/scoped.h"
 #include "node/reverse/backwards.h"
+#include "node/reverse/clocks.h"
 #include "node/reverse/forwards.h"
 #include "node/reverse/stub.h"
 #include "node/reverse/stub_state.h"
@@ -136,9 +137,12 @@ static void go_forwards(RkStub *stub, const char *arguments, GString *reply)
         halt = run_alone(stub, &g_array_index(stub->threads, RkStubThread, 0));
         take_over_thread(stub);
     }
-    if (halt.reason == RK_HALT_THREAD) {
+    if (halt.reason == RK_HALT_THREAD && !stub->has_threads) {
         stub->has_threads = true;
         rk_history_forget(stub->history, RK_HISTORY_THREADS);
+        rk_clocks_hand_back(stub->history->rank);
+    }
+    if (stub->has_threads) {
         halt = rk_threads_run(stub->history, stub->threads, &stub->traps, &stub->selected);
     }
     report(stub, halt, reply);
@@ -147,7 +151,14 @@ static void go_forwards(RkStub *stub, const char *arguments, GString *reply)
 static void go_backwards(RkStub *stub, const char *arguments, GString *reply)
 {
     stub->has_undone |= rk_changes_end(stub->changes, false);
-    report(stub, rk_run_backwards(stub->history, &stub->traps, *arguments == 's'), reply);
+    g_auto(RkTraps) traps = rk_traps_copy(&stub->traps);
+    // gdb passes a hit by taking the breakpoint out and making a step. A step back is slow, and gdb
+    // does not mind if it leads straight to the next hit.
+    bool passes_hit = *arguments == 's' && stub->is_continuing && stub->has_hit;
+    g_array_append_vals(traps.breakpoints, &stub->history->present->registers.rip, passes_hit);
+    RkHalt halt = rk_run_backwards(stub->history, &traps, *arguments == 's' && !passes_hit);
+    stub->has_hit = halt.reason == RK_HALT_BREAKPOINT;
+    report(stub, halt, reply);
 }
 
 static void kill_rank(RkStub *stub, const char *arguments G_GNUC_UNUSED, GString *reply)
@@ -165,6 +176,7 @@ static void detach(RkStub *stub, const char *arguments, GString *reply)
     rk_history_set_present(history, history->rank);
     if (!stub->has_threads) {
         take_over_thread(stub);
+        rk_clocks_hand_back(history->rank);
     }
     rk_threads_detach(stub->threads);
     kill_rank(stub, arguments, reply);

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/patcher/assembler.h"
+#include "node/reverse/clocks.h"
 #include "node/target/proc.h"
 
 #include <sys/ptrace.h>
@@ -128,11 +129,14 @@ static void prepare(Run *run)
                             next.is_repeated);
         run->request = next.is_repeated || next.is_system_call ? PTRACE_SYSCALL : PTRACE_SINGLESTEP;
     } else if (code && code->size && !overlaps_breakpoint(code, order->traps)) {
-        rk_landmark_insert(run->landmark = order->landmark, copy);
+        run->landmark = order->landmark;
     } else if (code) {
         g_array_append_val(run->inserted.breakpoints, code->address);
     }
     run->saved_code = rk_traps_write_code(&run->inserted, copy);
+    if (run->landmark) {
+        rk_landmark_insert(run->landmark, copy);
+    }
     if (!run->is_single && copy->slice_ns && !copy->signal.si_signo) {
         launch_slice(run);
         // A stop at the timer's own system call would use up the slice.
@@ -290,6 +294,9 @@ static bool take_stop(Run *run)
     }
     siginfo_t info = {0};
     ptrace(PTRACE_GETSIGINFO, copy->pid, NULL, &info);
+    if (number == SIGSEGV && info.si_code == SI_KERNEL && rk_clocks_take_fault(copy)) {
+        return run->is_single;
+    }
     uint64_t trap = copy->registers.rip - 1;
     if (number != SIGTRAP || info.si_code <= 0) {
         return take_signal(run, info);

@@ -1,5 +1,6 @@
 #include "node/reverse/stub.h"
 
+#include "node/reverse/clocks.h"
 #include "node/reverse/stub_state.h"
 
 #include <string.h>
@@ -68,6 +69,7 @@ bool rk_stub_serve(pid_t pid, GError **error)
     if (!rank) {
         return false;
     }
+    rk_clocks_take_over(rank);
     RkStub stub = {{g_string_new(NULL)},
                    rk_register_set_new(),
                    .traps = rk_traps_new(),

@@ -91,24 +91,32 @@ void rk_traps_remove_watch(RkTraps *traps, uint64_t address, uint64_t size, bool
     }
 }
 
+static bool has_other_code(const RkCopy *copy, const RkCopy *reference, uint64_t address)
+{
+    uint64_t own, wanted;
+    return reference && rk_copy_read(reference, address, &wanted, sizeof wanted) &&
+           rk_copy_read(copy, address, &own, sizeof own) && own != wanted;
+}
+
 GArray *rk_traps_write_code(const RkTraps *traps, const RkCopy *copy)
 {
     GArray *saved = g_array_new(false, false, sizeof(SavedCode));
     RK_FOREACH_VALUE (const uint64_t, address, traps->breakpoints) {
         SavedCode code = {*address};
         if (rk_copy_read(copy, *address, &code.byte, 1) &&
-            rk_copy_write(copy, *address, "\xcc", 1)) {
+            !has_other_code(copy, traps->reference, *address)) {
             g_array_append_val(saved, code);
         }
+    }
+    RK_FOREACH_VALUE (const SavedCode, code, saved) {
+        rk_copy_write(copy, code->address, "\xcc", 1);
     }
     return saved;
 }
 
-// In reverse, since an address may have been written twice.
 void rk_traps_restore_code(GArray *saved, const RkCopy *copy)
 {
-    for (size_t i = saved->len; i-- > 0;) {
-        const SavedCode *code = &g_array_index(saved, SavedCode, i);
+    RK_FOREACH_VALUE (const SavedCode, code, saved) {
         rk_copy_write(copy, code->address, &code->byte, 1);
     }
     g_array_unref(saved);

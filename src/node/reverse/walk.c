@@ -63,6 +63,7 @@ RkRunResult rk_walk_move(RkWalk *walk, const RkTraps *traps, bool is_step)
     RkLeg *leg = walk->to ? NULL : &g_array_index(walk->legs, RkLeg, 0);
     g_auto(RkTraps) all = traps ? rk_traps_copy(traps) : rk_traps_new();
     size_t n_watches = all.n_watches;
+    all.reference = walk->history->present;
     if (leg && leg->kind == RK_LEG_BREAKPOINT) {
         g_array_append_val(all.breakpoints, leg->word.address);
     } else if (leg && leg->kind == RK_LEG_WATCH) {
