@@ -1,5 +1,6 @@
 /* query_packets.c: the packets by which gdb reads and changes a stopped replay. */
 #include "common/base/scoped.h"
+#include "node/reverse/libraries.h"
 #include "node/reverse/stub.h"
 #include "node/reverse/stub_state.h"
 #include "node/target/proc.h"
@@ -27,7 +28,7 @@ static void list_features(RkStub *stub G_GNUC_UNUSED, const char *arguments G_GN
     g_string_printf(reply,
                     "PacketSize=%x;QStartNoAckMode+;multiprocess+;swbreak+;hwbreak+;"
                     "ReverseStep+;ReverseContinue+;qXfer:features:read+;qXfer:auxv:read+;"
-                    "qXfer:exec-file:read+;qXfer:siginfo:read+",
+                    "qXfer:exec-file:read+;qXfer:siginfo:read+;qXfer:libraries-svr4:read+",
                     2 * MAX_READ_BYTES);
 }
 
@@ -53,7 +54,7 @@ static GBytes *read_object(const RkStub *stub, const char *name)
         return g_bytes_new(&info, sizeof info);
     }
     size_t size = 0;
-    char *text = g_str_has_prefix(name, "auxv:")        ? rk_proc_read(shown->pid, "auxv", &size)
+    char *text = g_str_has_prefix(name, "libraries-svr4:") ? rk_describe_libraries(shown) : g_str_has_prefix(name, "auxv:")        ? rk_proc_read(shown->pid, "auxv", &size)
                  : g_str_has_prefix(name, "exec-file:") ? rk_proc_read_link(shown->pid, "exe")
                  : g_str_has_prefix(name, "features:")  ? g_strdup(stub->registers.description->str)
                                                         : NULL;
