@@ -96,6 +96,9 @@ static void test_finish_in_recursion(void)
     assert_reply(session, "[0] 4", "print depth");
     assert_steer(session, "at: descent$", "reverse-finish");
     assert_steer(session, "^!.*outermost", "reverse-finish");
+    assert_steer(session, "Breakpoint", "break main if argc == 0");
+    assert_steer(session, "Back at the start", "rc");
+    assert_reply(session, "[0] Exited with status 0", "continue");
 }
 
 static void test_output_and_files(void)

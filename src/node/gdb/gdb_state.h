@@ -24,7 +24,7 @@ typedef struct {
     RkInferior *last_ended;   /* It has ended without a status, so gdb may yet name a signal. */
     GQueue unattached;        /* The inferiors that gdb has yet to be given. */
     bool is_removing_worker;
-    bool is_at_history_limit; /* By the word of a replay's stub. gdb 13 gives no reason for that. */
+    bool is_at_history_limit; /* A replay's stub has said so of its last stop. */
 } RkGdbState;
 
 static inline RkGdbState *rk_gdb_state(const RkInstance *instance)

@@ -22,10 +22,12 @@ static void send_status(RkStub *stub, RkHalt halt)
     stub->has_undone = false;
 }
 
+// The end of the history is told as an interruption. After the protocol's own word for it, gdb 13
+// never resumes again if it was passing a breakpoint.
 static void describe(const RkStub *stub, RkHalt halt, GString *reply)
 {
     int signal = halt.reason == RK_HALT_SIGNAL        ? halt.signal
-                 : halt.reason == RK_HALT_INTERRUPTED ? 0
+                 : halt.reason == RK_HALT_INTERRUPTED || halt.reason == RK_HALT_LIMIT ? 0
                                                       : SIGTRAP;
     g_string_printf(reply, "T%02xthread:p%x.%x;", rk_signal_to_gdb(signal),
                     stub->history->rank->pid, stub->selected);
@@ -34,8 +36,6 @@ static void describe(const RkStub *stub, RkHalt halt, GString *reply)
     } else if (halt.reason == RK_HALT_WATCH) {
         g_string_append_printf(reply, "%swatch:%" PRIx64 ";", halt.word.is_for_access ? "a" : "",
                                halt.word.address);
-    } else if (halt.reason == RK_HALT_LIMIT) {
-        g_string_append(reply, "replaylog:begin;");
     }
 }
 
