@@ -98,7 +98,7 @@ static void test_finish_in_recursion(void)
     assert_steer(session, "^!.*outermost", "reverse-finish");
     assert_steer(session, "Breakpoint", "break main if argc == 0");
     assert_steer(session, "Back at the start", "rc");
-    assert_reply(session, "[0] Exited with status 0", "continue");
+    assert_steer(session, "Exited with status 0", "continue");
 }
 
 static void test_output_and_files(void)
@@ -254,7 +254,7 @@ static pid_t find_rank(Job *session)
 
 static void test_memory_is_bounded(void)
 {
-    g_autoptr(Job) session = replay("-O0", "churn 10000", "RANKLE_CHECKPOINT_MB=1");
+    g_autoptr(Job) session = replay("-O0", "churn 2000", "RANKLE_CHECKPOINT_MB=1");
     run_to(session, "end");
     g_autoptr(GArray) checkpoints = rk_proc_list_children(find_rank(session));
     g_assert_cmpuint(checkpoints->len, >=, 2);

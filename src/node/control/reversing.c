@@ -107,7 +107,8 @@ RkResumeOrder rk_reversing_begin(RkInferior *inferior, const RkResume *request)
         verb == RK_RESUME_REVERSE_FINISH || (is_by_line(verb) && inferior->is_frame_chosen);
     RkResumeOrder order = make_order(inferior, is_from_frame ? inferior->frame : 0);
     bool has_steps = is_by_line(verb) || order.verb != RK_RESUME_REVERSE_CONTINUE;
-    inferior->backend->run->order_stub(inferior, has_steps ? RK_STUB_READY : RK_STUB_READY_TO_CONTINUE);
+    inferior->backend->run->order_stub(inferior,
+                                       has_steps ? RK_STUB_READY : RK_STUB_READY_TO_CONTINUE);
     return order;
 }
 

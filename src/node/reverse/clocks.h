@@ -1,7 +1,7 @@
 /* clocks.h: the clocks that a process can read without a system call.
  *
- * The replay's library answers the program's own calls from the log. But libc and other libraries read
- * clocks for themselves, and what that leaves in memory must be the same in every fork. */
+ * The replay's library answers the program's own calls from the log. But libc and other libraries
+ * read clocks for themselves, and what that leaves in memory must be the same in every fork. */
 #pragma once
 
 #include "node/reverse/copy.h"

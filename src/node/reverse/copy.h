@@ -35,7 +35,7 @@ typedef struct RkCopy {
     uint64_t areas[RK_N_AREAS];
     RkUserRegisters registers;
     uint64_t n_calls;     /* The system calls that it has made since the attach. */
-    uint64_t cycles; /* What rdtsc has last given it; see clocks.h. */
+    uint64_t cycles;      /* What rdtsc has last given it; see clocks.h. */
     siginfo_t signal;     /* To be delivered when it is resumed, unless si_signo is 0. */
     uint64_t own_signals; /* Those that it has sent to itself and yet to get; bit N - 1 is N. */
     int64_t slice_ns;     /* If set, its next free run ends after this long. */

@@ -16,7 +16,8 @@ static uint64_t find_dynamic_section(const RkCopy *copy)
              bias = 0, section = 0;
     Elf64_Phdr header;
     for (uint64_t i = 0;
-         i < count && rk_copy_read(copy, headers + i * sizeof header, &header, sizeof header); i++) {
+         i < count && rk_copy_read(copy, headers + i * sizeof header, &header, sizeof header);
+         i++) {
         bias = header.p_type == PT_PHDR ? headers - header.p_vaddr : bias;
         section = header.p_type == PT_DYNAMIC ? header.p_vaddr : section;
     }
@@ -29,9 +30,9 @@ static uint64_t find_first_map(const RkCopy *copy)
     uint64_t section = find_dynamic_section(copy);
     Elf64_Dyn entry;
     struct r_debug debug;
-    for (uint64_t i = 0; i < MAX_ITEMS &&
-                         rk_copy_read(copy, section + i * sizeof entry, &entry, sizeof entry) &&
-                         entry.d_tag != DT_NULL;
+    for (uint64_t i = 0;
+         i < MAX_ITEMS && rk_copy_read(copy, section + i * sizeof entry, &entry, sizeof entry) &&
+         entry.d_tag != DT_NULL;
          i++) {
         if (entry.d_tag == DT_DEBUG && rk_copy_read(copy, entry.d_un.d_ptr, &debug, sizeof debug)) {
             return (uintptr_t)debug.r_map;
@@ -48,9 +49,10 @@ static void append_library(GString *xml, const RkCopy *copy, uint64_t address,
     if (pread(copy->memory, name, sizeof name - 1, (off_t)map->l_name) > 0 && *name &&
         g_utf8_validate(name, -1, NULL)) {
         g_autofree char *escaped = g_markup_escape_text(name, -1);
-        g_string_append_printf(
-            xml, "<library name='%s' lm='0x%" PRIx64 "' l_addr='0x%" PRIx64 "' l_ld='0x%" PRIxPTR "' lmid='0x0'/>",
-            escaped, address, map->l_addr, (uintptr_t)map->l_ld);
+        g_string_append_printf(xml,
+                               "<library name='%s' lm='0x%" PRIx64 "' l_addr='0x%" PRIx64
+                               "' l_ld='0x%" PRIxPTR "' lmid='0x0'/>",
+                               escaped, address, map->l_addr, (uintptr_t)map->l_ld);
     }
 }
 

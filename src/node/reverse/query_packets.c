@@ -54,10 +54,11 @@ static GBytes *read_object(const RkStub *stub, const char *name)
         return g_bytes_new(&info, sizeof info);
     }
     size_t size = 0;
-    char *text = g_str_has_prefix(name, "libraries-svr4:") ? rk_describe_libraries(shown) : g_str_has_prefix(name, "auxv:")        ? rk_proc_read(shown->pid, "auxv", &size)
-                 : g_str_has_prefix(name, "exec-file:") ? rk_proc_read_link(shown->pid, "exe")
-                 : g_str_has_prefix(name, "features:")  ? g_strdup(stub->registers.description->str)
-                                                        : NULL;
+    char *text = g_str_has_prefix(name, "libraries-svr4:") ? rk_describe_libraries(shown)
+                 : g_str_has_prefix(name, "auxv:")         ? rk_proc_read(shown->pid, "auxv", &size)
+                 : g_str_has_prefix(name, "exec-file:")    ? rk_proc_read_link(shown->pid, "exe")
+                 : g_str_has_prefix(name, "features:") ? g_strdup(stub->registers.description->str)
+                                                       : NULL;
     return text ? g_bytes_new_take(text, size ? size : strlen(text)) : NULL;
 }
 

@@ -26,9 +26,9 @@ static void send_status(RkStub *stub, RkHalt halt)
 // never resumes again if it was passing a breakpoint.
 static void describe(const RkStub *stub, RkHalt halt, GString *reply)
 {
-    int signal = halt.reason == RK_HALT_SIGNAL        ? halt.signal
+    int signal = halt.reason == RK_HALT_SIGNAL                                        ? halt.signal
                  : halt.reason == RK_HALT_INTERRUPTED || halt.reason == RK_HALT_LIMIT ? 0
-                                                      : SIGTRAP;
+                                                                                      : SIGTRAP;
     g_string_printf(reply, "T%02xthread:p%x.%x;", rk_signal_to_gdb(signal),
                     stub->history->rank->pid, stub->selected);
     if (halt.reason == RK_HALT_BREAKPOINT) {

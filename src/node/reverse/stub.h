@@ -18,7 +18,8 @@
 /* What `monitor` can tell the stub. */
 #define RK_STUB_START "start" /* The program starts here, so earlier history is of no use. */
 #define RK_STUB_READY "ready" /* An interruption that is still pending has been dealt with. */
-#define RK_STUB_READY_TO_CONTINUE "continue" /* The same, and gdb is to make no steps of the user's. */
+#define RK_STUB_READY_TO_CONTINUE                                                                  \
+    "continue" /* The same, and gdb is to make no steps of the user's. */
 
 bool rk_stub_is_built(void);
 

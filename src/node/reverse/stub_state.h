@@ -18,7 +18,7 @@ typedef struct {
     bool has_threads;
     pid_t selected;
 
-    bool has_undone; /* Changes of the user's, since the last stop. */
+    bool has_undone;             /* Changes of the user's, since the last stop. */
     bool is_continuing, has_hit; /* Backwards, since the last order. */
     bool is_over;
 } RkStub;

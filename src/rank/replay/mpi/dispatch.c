@@ -233,7 +233,8 @@ static double read_clock(void **shared, const char *symbol, const void *caller)
         rk_log_name_limit(RK_LIMIT_THREAD_CALL, name);
     }
     double time_s = !rk_is_replaying() ? ((double (*)(void))next.address)()
-                    : mode == RK_REPLAY_OFF || rk_stream_has_given_up() ? read_own_clock(name) : 0;
+                    : mode == RK_REPLAY_OFF || rk_stream_has_given_up() ? read_own_clock(name)
+                                                                        : 0;
     if (mode != RK_REPLAY_OFF && !rk_stream_has_given_up()) {
         rk_stream_begin(RK_RECORD_CALL, name, rk_mpi_function_id(name));
         rk_stream_bytes(&time_s, sizeof time_s);
