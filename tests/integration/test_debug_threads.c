@@ -105,6 +105,17 @@ static void test_ignore_and_step(void)
     assert_steer(session, "^\\[0\\] main at", "next");
 }
 
+// The test for the other threads must fit into a patch.
+static void test_large_team(void)
+{
+    shell_ok("printf '%%s\\n' 'int main(void) {' '#pragma omp parallel num_threads(150)' '{' "
+             "'#pragma omp barrier' 'for (volatile int i = 0; i < 100000; i++)' 'i += 0;' '}}' "
+             ">large.c && cc -g -fopenmp large.c -o large");
+    g_autoptr(Job) session = steer_start("-- ./large");
+    assert_steer(session, "Tracepoint 1", "trace large.c:6 i thread 2..70,500 if i == 99999");
+    assert_steer(session, "\\A(.*Trace 1, hit \\d+: i = 99999\n){69}.*Exited", "continue");
+}
+
 static void test_cores(void)
 {
     g_autoptr(Job) live = start_team("", "mpirun.openmpi -n 2");
@@ -163,6 +174,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fortran", test_fortran);
     g_test_add_func("/python", test_python);
     if (g_test_slow()) {
+        g_test_add_func("/large-team", test_large_team);
         g_test_add_func("/cores", test_cores);
         g_test_add_data_func("/breakpoints-in-newest-gdb", NEWEST_GDB, test_breakpoints);
     }

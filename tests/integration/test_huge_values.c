@@ -114,10 +114,10 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     g_test_add_data_func("/cxx", "", test_cxx);
-    g_test_add_data_func("/fortran", "", test_fortran);
     g_test_add_func("/python", test_python);
     if (g_test_slow()) {
         static const char newest[] = "--debugger " TOOLS "/gdb/bin/gdb";
+        g_test_add_data_func("/fortran", "", test_fortran);
         g_test_add_data_func("/cxx-in-newest-gdb", newest, test_cxx);
         g_test_add_data_func("/fortran-in-newest-gdb", newest, test_fortran);
     }

@@ -11,6 +11,7 @@ enum {
     // Of the thread's id in glibc's struct pthread, on x86-64. The thread pointer itself would not
     // do, since a new thread gets that of one that has ended.
     TID_OFFSET = 0x2d0,
+    MAX_TID_GAP = 256,
 };
 
 bool rk_breakpoint_is_for_thread(RkInferior *inferior, int thread, const RkBreakpointSpec *spec)
@@ -53,25 +54,57 @@ static bool keeps_tid_as_glibc(RkInferior *inferior, int thread)
            kept == find_inner_tid(inferior, thread);
 }
 
-// Returns a test for the present threads that are in @set, or with @is_inside false are not.
-static const RkFormula *compile_test(RkInferior *inferior, const RkThreadSet *set, bool is_inside,
-                                     RkFormulas *all)
+typedef struct {
+    int id;
+    pid_t tid;
+    bool is_in_set;
+} KnownThread;
+
+static int compare_tids(gconstpointer a, gconstpointer b)
 {
-    const RkFormula *pointer = rk_formula(all, (RkFormula){RK_OP_THREAD_POINTER});
-    const RkFormula *own_tid =
-        rk_formula(all, (RkFormula){RK_OP_LOAD, sizeof(pid_t),
-                                    .a = rk_formula_offset(all, pointer, TID_OFFSET)});
-    // A copy, since the list of threads can change whenever the debugger is asked anything.
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(int));
+    return ((const KnownThread *)a)->tid - ((const KnownThread *)b)->tid;
+}
+
+// Returns the present threads in the order of their tids.
+static GArray *list_known(RkInferior *inferior, const RkThreadSet *set)
+{
+    GArray *known = g_array_new(false, false, sizeof(KnownThread));
     RK_FOREACH_VALUE (const RkInferiorThread, thread, inferior->threads) {
-        g_array_append_vals(ids, &thread->id,
-                            rk_thread_set_has_number(set, thread->number) == is_inside);
+        KnownThread one = {thread->id, 0, rk_thread_set_has_number(set, thread->number)};
+        g_array_append_val(known, one);
     }
-    const RkFormula *test = rk_formula_constant(all, false);
-    RK_FOREACH_VALUE (const int, id, ids) {
-        const RkFormula *tid = rk_formula_constant(all, find_inner_tid(inferior, *id));
-        test = rk_formula_binary(all, RK_OP_OR, test,
-                                 rk_formula_binary(all, RK_OP_EQUAL, own_tid, tid));
+    // Only now, since the list of threads can change whenever the debugger is asked anything.
+    RK_FOREACH_VALUE (KnownThread, thread, known) {
+        thread->tid = find_inner_tid(inferior, thread->id);
+    }
+    g_array_sort(known, compare_tids);
+    return known;
+}
+
+// Returns a test for those of @known that are in the set, or with @is_inside false are not. A test
+// of each would be too long for a large team, so close tids form a range. The ids between them went
+// to other processes, and come round again only when the kernel has used all others.
+static const RkFormula *compile_test(const GArray *known, bool is_inside, RkFormulas *all)
+{
+    const RkFormula *pointer = rk_formula(all, (RkFormula){RK_OP_THREAD_POINTER}),
+                    *own_tid = rk_formula(
+                        all, (RkFormula){RK_OP_LOAD, sizeof(pid_t),
+                                         .a = rk_formula_offset(all, pointer, TID_OFFSET)}),
+                    *test = rk_formula_constant(all, false);
+    const KnownThread *threads = (const KnownThread *)known->data;
+    for (size_t first = 0, last; first < known->len; first = last + 1) {
+        for (last = first; last + 1 < known->len && threads[first].tid &&
+                           threads[last + 1].is_in_set == threads[first].is_in_set &&
+                           threads[last + 1].tid - threads[last].tid <= MAX_TID_GAP;
+             last++) {
+        }
+        if (threads[first].is_in_set == is_inside) {
+            // The comparison is unsigned, so a tid below the range fails it too.
+            RkFormula in_range = {
+                RK_OP_LESS, .a = rk_formula_offset(all, own_tid, -threads[first].tid),
+                .b = rk_formula_constant(all, threads[last].tid - threads[first].tid + 1)};
+            test = rk_formula_binary(all, RK_OP_OR, test, rk_formula(all, in_range));
+        }
     }
     return test;
 }
@@ -91,13 +124,13 @@ const RkFormula *rk_breakpoint_threads_compile(RkInferior *inferior, int thread,
         return rk_formula_select(formulas, condition, undecided, no);
     }
     uint32_t next = inferior->last_thread_number + 1;
+    g_autoptr(GArray) known = list_known(inferior, set);
     const RkFormula *elsewhere = no;
     if (set->has_all || rk_rank_set_next(set->numbers, next) != RK_NO_RANK) {
-        elsewhere = rk_formula_select(formulas, compile_test(inferior, set, false, formulas), no,
-                                      undecided);
+        elsewhere =
+            rk_formula_select(formulas, compile_test(known, false, formulas), no, undecided);
         uint32_t *first_unknown = first_unknown_of(inferior);
         *first_unknown = *first_unknown || !thread ? *first_unknown : next;
     }
-    return rk_formula_select(formulas, compile_test(inferior, set, true, formulas), condition,
-                             elsewhere);
+    return rk_formula_select(formulas, compile_test(known, true, formulas), condition, elsewhere);
 }
