@@ -9,12 +9,12 @@ const logs = ({ kind }: WebBreakpoint): boolean => kind === "trace" || kind === 
 
 /** Returns the classes of the dot that stands for a breakpoint. */
 export function dotOf(breakpoint: WebBreakpoint): string {
-  const { disabled, placed, condition, ranks } = breakpoint;
+  const { disabled, placed, condition, ranks, threads } = breakpoint;
   const looks = [
     logs(breakpoint) ? "trace" : "stop",
     disabled ? "disabled" : !placed && "pending",
     condition && "conditional",
-    ranks && "partial",
+    (ranks || threads) && "partial",
   ];
   return looks.filter(Boolean).join(" ");
 }
@@ -34,12 +34,13 @@ function listAt(file: string, line: number): WebBreakpoint[] {
 
 /** Returns what sets it apart from a plain breakpoint, or "". */
 function describe(breakpoint: WebBreakpoint): string {
-  const { kind, traced, condition, is_temporary, has_commands, disabled } = breakpoint;
+  const { kind, traced, threads, condition, is_temporary, has_commands, disabled } = breakpoint;
   const words = [
     disabled && "disabled",
     is_temporary && "once",
     kind === "dprintf" && "dprintf",
     kind === "trace" && `trace ${traced ?? ""}`,
+    threads && `thread ${threads}`,
     condition && `if ${condition}`,
     has_commands && "with commands",
   ];

@@ -113,4 +113,8 @@ slowPageTest("a tracepoint's values, a moved breakpoint, and a double click", as
   await user.find(".cm-lineNumbers .cm-gutterElement", String(declaration + 1)).dblclick();
   await user.sees(".command", "delete 4");
   await user.misses(".dots .dot");
+
+  await user.type("Command", `tbreak diffuse.c:${line} thread 1`);
+  await seesDetails(user, ["once thread 1"]);
+  await user.sees(".dots .dot.partial");
 });

@@ -49,7 +49,9 @@ slowPageTest("contrast, and Compare's columns", async (t) => {
   await user.type("Launch line of the other run", "mpirun.openmpi -n 2 ./diffuse");
   await user.sees(".sides", "At the start");
   await user.sees(".sides", "not here");
-  assert.ok((await user.find(".sides").evaluate(measureColumns)) <= 2);
+  const offset = await user.find(".sides").evaluate(measureColumns);
+  // Firefox places boxes at fractions of a pixel.
+  assert.ok(Math.round(offset) <= 2, `the columns are ${offset} pixels out of line`);
   await user.type("Compare every element of", "heat");
   await user.sees(".table .differs");
   await checkContrast(user, "compare");

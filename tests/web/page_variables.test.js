@@ -127,11 +127,22 @@ slowPageTest("Python's watches and hovers change nothing", async (t) => {
   const stop = ["-ex", `break watched.py:${lineOf(script, "at: values")}`, "-ex", "continue"];
   const user = await visit(t, [...stop, "--", "/usr/bin/python3", script]);
   await user.sees(".group", "Breakpoint 1");
-  const hovered = user.page.waitForResponse((response) =>
-    response.request().postData()?.includes('["loud.size"]'),
-  );
+  // A refused hover shows nothing, so its response is read. Firefox hands none to Playwright.
+  await user.page.evaluate(() => {
+    const { fetch } = window;
+    window.hovered = new Promise((resolve) => {
+      window.fetch = async (address, options) => {
+        const response = await fetch(address, options);
+        if (options.body.includes('["loud.size"]')) resolve(response.clone().json());
+        return response;
+      };
+    });
+  });
   await watchAndHover(user, ["items.pop()", "next(stream)", "loud + 1"], "loud.size", "size");
-  assert.match((await (await hovered).json()).watches[0].text, /the property Loud.size/);
+  assert.match(
+    (await user.page.evaluate(() => window.hovered)).watches[0].text,
+    /the property Loud.size/,
+  );
   await user.type("Watch an expression", "calls, items");
   await user.seesValue("calls, items", "([], [3, 1, 2])");
 });

@@ -22,6 +22,7 @@ typedef struct {
     json_t *in_focus;    // Those of its ranks that are in focus; NULL if there are none.
     uint32_t asked_line; // It differs from @line if that had no code.
     char *traced;        // A tracepoint's values, as a user would type them.
+    char *threads;       // NULL for all.
     bool is_temporary, has_commands;
 } RkWebBreakpoint;
 
@@ -33,8 +34,8 @@ const RkSchema rk_web_breakpoint_schema = RK_SCHEMA(
     RK_FIELD(RkWebBreakpoint, file, TEXT), RK_FIELD(RkWebBreakpoint, line, U32),
     RK_FIELD(RkWebBreakpoint, advice, STRING), RK_SELECTION_FIELD(RkWebBreakpoint, ranks),
     RK_SELECTION_FIELD(RkWebBreakpoint, in_focus), RK_FIELD(RkWebBreakpoint, asked_line, U32),
-    RK_FIELD(RkWebBreakpoint, traced, STRING), RK_FIELD(RkWebBreakpoint, is_temporary, BOOL),
-    RK_FIELD(RkWebBreakpoint, has_commands, BOOL));
+    RK_FIELD(RkWebBreakpoint, traced, STRING), RK_FIELD(RkWebBreakpoint, threads, STRING),
+    RK_FIELD(RkWebBreakpoint, is_temporary, BOOL), RK_FIELD(RkWebBreakpoint, has_commands, BOOL));
 
 // @location is the breakpoint's, or zeros if it has no such form.
 static char *make_label(const RkBreakpointSpec *spec, RkLocation location)
@@ -95,6 +96,7 @@ static RkWebBreakpoint describe(const RkSession *session, const RkBreakpoint *br
         .in_focus = rk_web_selection_to_json(in_focus->len ? in_focus : NULL),
         .asked_line = asked.line,
         .traced = format_traced(spec),
+        .threads = g_strdup(spec->threads),
         .is_temporary = spec->is_temporary,
         .has_commands = breakpoint->commands != NULL,
     };
