@@ -73,7 +73,9 @@ static App *follow(RkOffline *offline, const RkApp *live)
         const char *const *launch = (const char *const *)live->plan.argv;
         app->n_runs = live->n_runs;
         app->shown.is_launched = launch != NULL;
-        app->shown.origin = (RkReportOrigin){launch ? rk_launch_line_format(launch) : NULL};
+        if (launch && !app->shown.origin.launch) { // Later ones are among the commands.
+            app->shown.origin.launch = rk_launch_line_format(launch);
+        }
         g_clear_pointer(&app->shown.failure, g_free);
     }
     return app;
@@ -83,7 +85,10 @@ static void copy_states(RkOffline *offline)
 {
     for (size_t i = 0; offline->session && i < offline->session->apps->len; i++) {
         const RkApp *live = offline->session->apps->pdata[i];
-        RkAnswers *states = follow(offline, live)->shown.states;
+        RkPageApp *shown = &follow(offline, live)->shown;
+        shown->has_launch_status = live->plan.argv && live->watch && !live->launcher;
+        shown->launch_status = shown->has_launch_status ? rk_app_exit_status(live) : 0;
+        RkAnswers *states = shown->states;
         rk_answers_clear(states);
         rk_answers_add_all(states, live->stops);
         rk_answers_sort(states);

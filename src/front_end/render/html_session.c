@@ -1,7 +1,9 @@
 #include "front_end/render/html_session.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "common/protocol/answer_facts.h"
+#include "front_end/render/answer_text.h"
 #include "front_end/render/html_parts.h"
 
 #include <inttypes.h>
@@ -52,23 +54,40 @@ static const char styles[] =
 
 // How many ranks are in each state.
 typedef struct {
-    uint32_t n_ranks, n_well, n_badly, n_running, n_stopped;
+    uint32_t n_ranks, n_well, n_running, n_stopped;
+    const RkAnswer *bad_end; // The one that is most likely the cause of any others, or NULL.
+    int launch_status;       // One that is not 0, if there is any.
 } Tally;
 
-static void count_states(const RkAnswers *states, Tally *tally)
+// A launcher ends the other ranks with these signals, once one has failed.
+static bool may_be_consequence(const RkAnswer *answer)
 {
-    RK_FOREACH (const RkAnswer, answer, states->items) {
+    return rk_text_matches(((const RkStateChange *)answer->body)->end->signal, "SIGTERM SIGKILL");
+}
+
+static void count_states(const RkPageApp *app, Tally *tally)
+{
+    RK_FOREACH (const RkAnswer, answer, app->states->items) {
         const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
-        const RkEnd *end = change ? change->end : NULL;
+        const RkEnd *end = change && change->state == RK_ENDED ? change->end : NULL;
         uint32_t count = rk_rank_set_count(answer->ranks);
-        bool has_exited = end && end->reason == RK_END_EXITED;
         tally->n_ranks += count;
-        tally->n_well += has_exited && end->status == 0 ? count : 0;
-        tally->n_badly +=
-            (has_exited && end->status != 0) || (end && end->reason == RK_END_SIGNAL) ? count : 0;
         tally->n_running += rk_answer_has_state(answer, RK_IS_RUNNING) ? count : 0;
         tally->n_stopped += rk_answer_has_state(answer, RK_IS_STOPPED) ? count : 0;
+        if (!end || end->reason == RK_END_KILLED) {
+            continue;
+        }
+        // gdb loses statuses when many ranks end at once. The launcher's then stands for them.
+        if (end->reason == RK_END_UNKNOWN) {
+            tally->n_well += app->has_launch_status && app->launch_status == 0 ? count : 0;
+        } else if (end->reason == RK_END_EXITED && end->status == 0) {
+            tally->n_well += count;
+        } else if (!tally->bad_end ||
+                   (may_be_consequence(tally->bad_end) && !may_be_consequence(answer))) {
+            tally->bad_end = answer;
+        }
     }
+    tally->launch_status = tally->launch_status ? tally->launch_status : app->launch_status;
 }
 
 static const char *name_signal(int signal)
@@ -84,15 +103,19 @@ static char *make_headline(const RkSessionPage *session, const Tally *tally)
     if (!session->has_ended) {
         return g_strdup("Unfinished: the session still goes on, or Rankle was killed.");
     }
-    if (tally->n_ranks > 0 && tally->n_well == tally->n_ranks) {
-        return g_strdup("The job finished: every rank exited with status 0.");
+    if (tally->n_ranks > 0 && tally->n_well == tally->n_ranks && tally->launch_status == 0) {
+        return g_strdup("The job finished, with the status 0.");
     }
     if (session->signal) {
         return g_strdup_printf("%s ended the session.", name_signal(session->signal));
     }
-    if (tally->n_badly) {
-        return g_strdup_printf("The job failed: %u of %u ranks ended with an error or a signal.",
-                               tally->n_badly, tally->n_ranks);
+    if (tally->bad_end) {
+        g_autofree char *who = rk_rank_set_describe(tally->bad_end->ranks),
+                        *what = rk_answer_describe_briefly(tally->bad_end);
+        return g_strdup_printf("Failure in %s: %s.", who, what);
+    }
+    if (tally->launch_status) {
+        return g_strdup_printf("The launch line ended with the status %d.", tally->launch_status);
     }
     return g_strdup(tally->n_running   ? "The commands ended while ranks still ran."
                     : tally->n_stopped ? "The commands ended while the job was stopped."
@@ -103,12 +126,14 @@ static char *make_headline(const RkSessionPage *session, const Tally *tally)
 static void put_app_ending(GString *page, const RkSessionPage *session, const RkPageApp *app)
 {
     Tally tally = {0};
-    count_states(app->states, &tally);
+    count_states(app, &tally);
     rk_html_put_answers(page, app->states, NULL, false, session->apps->len > 1);
-    if (session->has_ended && tally.n_running + tally.n_stopped > 0) {
-        rk_html_put(page, "<p class=\"faint\">%s</p>",
-                    app->is_launched ? "Rankle then ended the job, which it had launched."
-                                     : "Rankle then detached, and left the job as it was.");
+    if (app->has_launch_status) {
+        rk_html_put(page, "<p class=\"faint\">The launch line's status is %d.</p>",
+                    app->launch_status);
+    } else if (session->has_ended && app->is_launched && tally.n_running + tally.n_stopped > 0) {
+        rk_html_put(page,
+                    "<p class=\"faint\">Rankle then ended the job, which it had launched.</p>");
     }
 }
 
@@ -120,8 +145,8 @@ static void put_verdict(GString *page, const RkSessionPage *session)
     size_t start = page->len;
     RK_FOREACH (const RkPageApp, app, session->apps) {
         Tally own = {0};
-        count_states(app->states, &own);
-        count_states(app->states, &all);
+        count_states(app, &own);
+        count_states(app, &all);
         if (app->failure && own.n_well < own.n_ranks) {
             g_string_append(page, app->failure);
         }

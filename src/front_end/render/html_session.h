@@ -14,10 +14,12 @@ typedef struct {
     const char *name;
     RkReportOrigin origin;
     bool is_launched;
-    RkExcerpt *output;  /* The job's, which counts lines. */
-    RkAnswers *states;  /* Of its ranks. */
-    char *failure;      /* Markup: the verdict at the first failure of its last run. */
-    char *last_look;    /* Markup: the stacks as the session ended. */
+    bool has_launch_status; /* Its launch line has ended by itself. */
+    int launch_status;      /* As a shell gives it; else 0. */
+    RkExcerpt *output;      /* The job's, which counts lines. */
+    RkAnswers *states;      /* Of its ranks. */
+    char *failure;          /* Markup: the verdict at the first failure of its last run. */
+    char *last_look;        /* Markup: the stacks as the session ended. */
     char *last_verdict; /* Markup: the verdict on those, unless the user had stopped the ranks. */
 } RkPageApp;
 
