@@ -127,6 +127,23 @@ static void test_deadlock(void)
     assert_matches(page, "rank 3 main heat.c:\\d+ .* refine heat.c");
 }
 
+static void test_exit(void)
+{
+    prepare();
+    shell_ok(OFFLINE "-- " DEBIAN_PYTHON " -c 'raise SystemExit(4)'");
+    g_assert_true(page_has("Failure in rank 0: Exited with status 4."));
+}
+
+// Nothing shows that rank 0, which sleeps, will never stop.
+static void test_crash_ends_the_wait(void)
+{
+    prepare();
+    shell_ok("echo 'import os, time\nif os.environ[\"OMPI_COMM_WORLD_RANK\"] == \"1\": 1 / 0\n"
+             "time.sleep(1000)' >half.py && " OFFLINE "-- mpirun.openmpi -n 2 " DEBIAN_PYTHON
+             " half.py");
+    g_assert_true(page_has("Failure in rank 1: Uncaught exception"));
+}
+
 static void test_python_runs_no_code(void)
 {
     prepare();
@@ -135,14 +152,17 @@ static void test_python_runs_no_code(void)
              "    def __repr__(self):\n"
              "        print('repr was called')\n"
              "        return ''\n"
-             "def work(thing, n):\n"
-             "    return n\n"
-             "work(Counted(), 41)\n"
+             "def work(thing, n, items):\n"
+             "    return items[n]\n"
+             "work(Counted(), 41, [1, 2])\n"
              "END\n" OFFLINE "-ex 'break counts.py:6' -ex continue -ex continue -- " DEBIAN_PYTHON
              " counts.py");
     g_autofree char *page = read_page("page.html");
-    assert_matches(page, "work counts.py:6 return n [^[]*n=41");
-    assert_contains(page, "The job printed nothing");
+    assert_matches(page, "Failure in rank 0: Uncaught exception.* thing &lt;Counted&gt; n 41 "
+                         "items \\[1, 2\\] .* Commands and stops");
+    assert_matches(page, "Breakpoint 1, work at .* thing \\S*Counted[^[]* n 41 items \\[1, 2\\] .* "
+                         "continue");
+    assert_lacks(page, "repr was called");
 }
 
 static void test_files(void)
@@ -217,6 +237,8 @@ int main(int argc, char **argv)
         g_test_add_data_func("/time-limit/sigkill", GINT_TO_POINTER(SIGKILL), test_time_limit);
         g_test_add_func("/attached", test_attached);
         g_test_add_func("/deadlock", test_deadlock);
+        g_test_add_func("/exit", test_exit);
+        g_test_add_func("/crash-ends-the-wait", test_crash_ends_the_wait);
     }
     return suite_run();
 }

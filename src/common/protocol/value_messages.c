@@ -3,7 +3,8 @@
 const RkEnum rk_value_kind_enum = RK_ENUM(ValueKind, "other", "number", "string", "pointer",
                                           "array", "map", "record", "rest", "error");
 
-static const RkEnum wanted_enum = RK_ENUM(ValuesWanted, "expression", "children", "locals");
+static const RkEnum wanted_enum =
+    RK_ENUM(ValuesWanted, "expression", "children", "locals", "plain-locals");
 
 static const RkEnum problem_enum = RK_ENUM(PythonProblemKind, "too-long", "no-answer-yet",
                                            "cannot-run", "no-locals", "no-arguments");

@@ -48,7 +48,8 @@ typedef struct {
 typedef enum {
     RK_VALUES_OF_EXPRESSION,
     RK_VALUES_OF_CHILDREN,
-    RK_VALUES_OF_LOCALS, /* The arguments, and then the local variables. */
+    RK_VALUES_OF_LOCALS,       /* The arguments, and then the local variables. */
+    RK_VALUES_OF_PLAIN_LOCALS, /* The same, but no __repr__ of a Python program's is called. */
 } RkValuesWanted;
 
 /** Asks for values in each rank's selected frame. The answer is an RkValueList. An expression that

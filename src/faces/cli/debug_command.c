@@ -242,6 +242,7 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, RkOff
         !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     options.render = console.render;
     options.render.colour &= !offline; // A stack tree's text goes into the page too.
+    options.is_unattended = offline != NULL;
     options.note_events = offline ? rk_console_note_events : NULL;
     options.show_output = rk_console_show_output;
     options.show_traces = console.is_json ? NULL : rk_console_show_traces;

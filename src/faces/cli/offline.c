@@ -169,19 +169,6 @@ static char *render_locals(RkApp *live, const RkReport *report)
     return g_string_free(markup, false);
 }
 
-// Returns the stops of the ranks that have crashed, aborted or the like.
-static RkAnswers *list_faults(const RkApp *live)
-{
-    RkAnswers *faults = rk_answers_new();
-    RK_FOREACH (const RkAnswer, answer, live->stops->items) {
-        const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
-        if (change && change->stop && rk_stop_classify(change->stop) == RK_HALT_FAULT) {
-            rk_answers_add(faults, answer);
-        }
-    }
-    return faults;
-}
-
 // Tests whether breakpoints or steps have stopped all ranks, so that none waits for another.
 static bool is_held_by_script(const RkApp *live)
 {
@@ -216,7 +203,7 @@ static void survey(RkOffline *offline, RkApp *live, bool is_open, GString *marku
         return;
     }
     // To the verdict, a rank that the debugger holds at its fault has not failed yet.
-    g_autoptr(RkAnswers) faults = list_faults(live);
+    g_autoptr(RkAnswers) faults = rk_app_list_faults(live);
     if (faults->items->len > 0 && (!report || report->failures->len == 0)) {
         GString *section = g_string_new(NULL);
         rk_html_put_fault(section, faults, markup->str, names_app);
@@ -254,7 +241,7 @@ static void add_stop(RkOffline *offline, RkApp *live, const RkAnswers *answers)
         return;
     }
     app->surveyed_us = live->changed_us;
-    g_autoptr(RkAnswers) faults = list_faults(live);
+    g_autoptr(RkAnswers) faults = rk_app_list_faults(live);
     bool is_first_failure = !app->shown.failure && (is_deadlock || faults->items->len > 0);
     GString *markup = g_string_new(NULL);
     if (is_first_failure ||

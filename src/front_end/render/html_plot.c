@@ -3,6 +3,7 @@
 #include "front_end/render/html_parts.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -15,6 +16,7 @@ enum {
     CHARACTER_WIDTH = 7,
     GAP = 8,
     MIN_DIGITS = 7,
+    N_TELLING_DIGITS = 4, // After those that all labels have in common.
     N_LEVELS = 3,
     N_POSITION_LABELS = 4,
 };
@@ -63,17 +65,11 @@ static size_t label_levels(const RkBin *range, double levels[N_LEVELS],
                    : middle <= range->low || middle >= range->high ? 2
                                                                    : N_LEVELS;
     memcpy(levels, (double[]){range->low, range->high, middle}, N_LEVELS * sizeof *levels);
-    for (int digits = MIN_DIGITS; digits <= DBL_DECIMAL_DIG; digits++) {
-        bool are_distinct = true;
-        for (size_t i = 0; i < count; i++) {
-            g_snprintf(labels[i], sizeof labels[i], "%.*g", digits, levels[i]);
-            for (size_t other = 0; other < i; other++) {
-                are_distinct &= !g_str_equal(labels[i], labels[other]);
-            }
-        }
-        if (are_distinct) {
-            break;
-        }
+    double size = MAX(fabs(range->low), fabs(range->high)),
+           n_common = count > 1 ? log10(size / (range->high - range->low)) : 0;
+    int digits = (int)CLAMP(n_common + N_TELLING_DIGITS, MIN_DIGITS, DBL_DECIMAL_DIG);
+    for (size_t i = 0; i < count; i++) {
+        g_snprintf(labels[i], sizeof labels[i], "%.*g", digits, levels[i]);
     }
     return count;
 }

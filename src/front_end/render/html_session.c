@@ -224,7 +224,7 @@ static void put_output(GString *page, const RkPageApp *app, bool names_app)
         put_lines(page, whole);
     } else {
         rk_html_put(page, "<p class=\"faint\">%s</p>",
-                    app->is_launched ? "The job printed nothing."
+                    app->is_launched ? "The job printed nothing during the session."
                                      : "Rankle did not launch this job, and so has none of it.");
     }
     rk_html_put(page, "</section>");

@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "front_end/session/faults.h"
 
-RkHaltKind rk_stop_classify(const RkStop *stop)
+static RkHaltKind classify(const RkStop *stop)
 {
     switch (stop->reason) {
     case RK_STOP_BREAKPOINT:
@@ -37,11 +37,23 @@ GArray *rk_app_list_stops(const RkApp *app)
         const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
         RkRankStop stop = {rk_rank_set_copy(answer->ranks)};
         if (change && change->stop) {
-            stop.kind = rk_stop_classify(change->stop);
+            stop.kind = classify(change->stop);
             stop.breakpoint = change->stop->breakpoint;
             stop.signal = change->stop->signal;
         }
         g_array_append_val(stops, stop);
     }
     return stops;
+}
+
+RkAnswers *rk_app_list_faults(const RkApp *app)
+{
+    RkAnswers *faults = rk_answers_new();
+    RK_FOREACH (const RkAnswer, answer, app->stops->items) {
+        const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
+        if (change && change->stop && classify(change->stop) == RK_HALT_FAULT) {
+            rk_answers_add(faults, answer);
+        }
+    }
+    return faults;
 }

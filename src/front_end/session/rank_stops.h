@@ -6,4 +6,5 @@
 /** Returns the RkRankStop of @app's stopped ranks, in an array that owns their sets. */
 GArray *rk_app_list_stops(const RkApp *app);
 
-RkHaltKind rk_stop_classify(const RkStop *stop);
+/** Returns the stops of the ranks that have crashed, aborted or the like. */
+RkAnswers *rk_app_list_faults(const RkApp *app);

@@ -28,6 +28,8 @@ typedef struct {
     RkForwarding forwarding; /* Of a released job's output, after the session. */
     bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
 
+    /* A rank that is held at a crash keeps the job from ending, so waits then end soon. */
+    bool is_unattended;
     bool outlives_terminal; /* SIGHUP does not end the session. */
     bool labels_output;     /* Launchers are asked to say which rank has printed a line. */
 } RkSessionOptions;

@@ -95,14 +95,14 @@ GArray *rk_app_list_stop_locals(RkApp *app, const RkReport *report)
         const RkFrame *frame = rk_answer_has_state(state, RK_IS_STOPPED) && !app->session->is_over
                                    ? find_frame(report, state)
                                    : NULL;
-        if (frame && !rk_frame_is_python(frame)) {
+        if (frame) {
             add_ranks(list, frame, state->ranks);
         }
     }
     RK_FOREACH_VALUE (RkStopLocals, locals, list) {
         g_autoptr(RkSelection) ranks = rk_selection_new();
         rk_selection_add(ranks, app, locals->ranks);
-        locals->variables = rk_variables_list_locals(app->session, ranks);
+        locals->variables = rk_variables_list_plain_locals(app->session, ranks);
     }
     return list;
 }

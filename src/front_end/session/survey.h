@@ -1,6 +1,6 @@
 /* survey.h: reads the stacks and the locals of a whole application, for a record of the session.
  *
- * Nothing here runs code in a rank, or changes what is selected, or enters a history. */
+ * Nothing here runs the program's code, or changes what is selected, or enters a history. */
 #pragma once
 
 #include "front_end/session/session.h"
@@ -20,7 +20,6 @@ typedef struct {
 
 /**
  * Returns the RkStopLocals, with arrays and structs, for the first few lines on which ranks of @app
- * stand in native code. Python would have to run to show its objects, so of its frames there is
- * only what @report, which is from rk_app_survey(), has read from memory.
+ * are stopped. @report is from rk_app_survey().
  */
 GArray *rk_app_list_stop_locals(RkApp *app, const RkReport *report);

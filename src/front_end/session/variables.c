@@ -143,12 +143,22 @@ static GPtrArray *collect(const RkValuesRequest *request, const RkAnswers *answe
     return list;
 }
 
-GPtrArray *rk_variables_list_locals(RkSession *session, const RkSelection *ranks)
+static GPtrArray *list_locals(RkSession *session, const RkSelection *ranks, RkValuesWanted wanted)
 {
-    RkValuesRequest request = {RK_VALUES_OF_LOCALS, ""};
+    RkValuesRequest request = {wanted, ""};
     g_autoptr(RkAnswers) answers = rk_answers_new();
     ask_values(session, ranks, &request, answers);
     return collect(&request, answers);
+}
+
+GPtrArray *rk_variables_list_locals(RkSession *session, const RkSelection *ranks)
+{
+    return list_locals(session, ranks, RK_VALUES_OF_LOCALS);
+}
+
+GPtrArray *rk_variables_list_plain_locals(RkSession *session, const RkSelection *ranks)
+{
+    return list_locals(session, ranks, RK_VALUES_OF_PLAIN_LOCALS);
 }
 
 bool rk_variable_has_value(const RkVariable *variable)

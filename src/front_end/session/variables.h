@@ -29,6 +29,9 @@ RkVariable *rk_variable_evaluate(RkSession *session, const RkSelection *ranks,
 /** Lists the arguments, and then the local variables. */
 GPtrArray *rk_variables_list_locals(RkSession *session, const RkSelection *ranks);
 
+/** The same, but a Python object is not asked for its text. */
+GPtrArray *rk_variables_list_plain_locals(RkSession *session, const RkSelection *ranks);
+
 /** Tests whether any rank has a value. */
 bool rk_variable_has_value(const RkVariable *variable);
 bool rk_variable_has_parts(const RkVariable *variable);

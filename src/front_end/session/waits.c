@@ -6,12 +6,14 @@
 #include "front_end/session/blocked_ranks.h"
 #include "front_end/session/due_hits.h"
 #include "front_end/session/interrupts.h"
+#include "front_end/session/rank_stops.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/script_state.h"
 #include "front_end/session/session_wait.h"
 #include "front_end/session/spawned_ranks.h"
 
 #define PROMPT_PATIENCE_US (1500 * G_TIME_SPAN_MILLISECOND)
+#define FAULT_PATIENCE_US G_TIME_SPAN_MINUTE
 #define HALT_PATIENCE_US (10 * G_TIME_SPAN_SECOND)
 #define LAUNCHER_PATIENCE_US (3 * G_TIME_SPAN_SECOND)
 
@@ -50,6 +52,17 @@ static bool has_busy(const RkSession *session, const RkSelection *ranks)
     return busy->len > 0;
 }
 
+static bool has_fault(const RkSelection *ranks)
+{
+    RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
+        g_autoptr(RkAnswers) faults = rk_app_list_faults(part->app);
+        if (faults->items->len > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Waits until none of @ranks runs, or all that do are blocked.
 static void await_stops(RkSession *session, const RkSelection *ranks, int64_t deadline_us,
                         RkAnswers *answers)
@@ -69,6 +82,9 @@ static void await_stops(RkSession *session, const RkSelection *ranks, int64_t de
             rk_session_wait(session, search->task ? deadline_us : MIN(deadline_us, search->due_us));
         }
         rk_take_bulk_traces(session, answers);
+        if (session->options.is_unattended && has_fault(ranks)) {
+            deadline_us = MIN(deadline_us, g_get_monotonic_time() + FAULT_PATIENCE_US);
+        }
         if (session->is_interrupted) {
             g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
             rk_halt_ranks(session, all);

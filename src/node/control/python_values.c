@@ -6,6 +6,7 @@
 #include "common/rank_interface/python_hook.h"
 #include "node/backend/command_ops.h"
 #include "node/backend/value_ops.h"
+#include "node/control/post_mortem.h"
 #include "node/control/python_answers.h"
 #include "node/control/python_breakpoints.h"
 #include "node/control/python_frames.h"
@@ -270,6 +271,27 @@ GPtrArray *rk_python_serve_variables(const GPtrArray *inferiors, const RkVariabl
                                 answers);
 }
 
+// They are read from memory. Only the helper has the frames of a traceback.
+static GPtrArray *list_plain_locals(const GPtrArray *inferiors, RkAnswers *answers)
+{
+    GPtrArray *others = g_ptr_array_new();
+    g_autoptr(GPtrArray) ended = g_ptr_array_new();
+    RK_FOREACH (RkInferior, inferior, inferiors) {
+        if (!rk_frame_is_python(&inferior->place)) {
+            g_ptr_array_add(others, inferior);
+        } else if (rk_post_mortem_find(inferior, inferior->thread)) {
+            g_ptr_array_add(ended, inferior);
+        } else {
+            g_auto(RkMixedStack) stack = rk_mixed_stack_read_selected(inferior);
+            rk_python_reply_from_memory(inferior, &stack,
+                                        (RkPythonQuestion){RK_PYTHON_ASK_VARIABLES, ""},
+                                        &(RkPythonProblem){RK_PYTHON_PROBLEM_CANNOT_RUN}, answers);
+        }
+    }
+    rk_python_ask(ended, (RkPythonQuestion){RK_PYTHON_ASK_VARIABLES, "plain"}, answers);
+    return others;
+}
+
 GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesRequest *request,
                                  RkAnswers *answers)
 {
@@ -278,6 +300,9 @@ GPtrArray *rk_python_read_values(const GPtrArray *inferiors, const RkValuesReque
         [RK_VALUES_OF_CHILDREN] = RK_PYTHON_ASK_CHILDREN,
         [RK_VALUES_OF_LOCALS] = RK_PYTHON_ASK_VARIABLES,
     };
+    if (request->wanted == RK_VALUES_OF_PLAIN_LOCALS) {
+        return list_plain_locals(inferiors, answers);
+    }
     g_autoptr(GString) argument = g_string_new(request->expression);
     if (request->wanted == RK_VALUES_OF_CHILDREN) {
         RK_FOREACH (const RkValueStep, step, request->path) {

@@ -267,7 +267,7 @@ void rk_values_read(GArray *results, const RkValuesRequest *request)
             rk_gdb_send(rk_gdb_of(result->inferior), NULL, NULL, "-enable-pretty-printing");
         }
     }
-    if (request->wanted == RK_VALUES_OF_LOCALS) {
+    if (request->wanted == RK_VALUES_OF_LOCALS || request->wanted == RK_VALUES_OF_PLAIN_LOCALS) {
         list_locals(pool, results, listings);
     } else if (request->wanted == RK_VALUES_OF_EXPRESSION) {
         g_autoptr(GPtrArray) roots = add_roots(pool, results, expression, listings);

@@ -300,6 +300,15 @@ def is_plain_data(value: Any, depth: int = 3) -> bool:
     return type(value) in (bool, int, float, complex, str, bytes, range, type(None))
 
 
+def name_kind(value: Any) -> str:
+    """Returns a text for which none of the program's code has to run."""
+    kind = type(value)
+    if kind.__module__ == "numpy" and kind.__name__ == "ndarray":
+        return f"<ndarray of {value.dtype}, shape {value.shape}>"
+    container = find_container_type(value)
+    return f"<{kind.__name__}{f' of {container.__len__(value)} items' if container else ''}>"
+
+
 def format_as_printf(arguments: Any) -> str:
     """Takes the value of `"FORMAT", EXPRESSION...`. C's modifiers for lengths are left out."""
     text, *values = arguments if type(arguments) is tuple else (arguments,)
@@ -661,7 +670,10 @@ class Debugger:
             self.say_children(frame, argument)
         elif question == "variables":
             for name, value in list_variables(frame, True) + list_variables(frame, False):
-                self.say_value(name, name, value, MAX_LISTED_VALUE)
+                if argument == "plain" and not is_plain_data(value):
+                    self.say("item", name, name_kind(value), "", name, "", "other", 0)
+                else:
+                    self.say_value(name, name, value, MAX_LISTED_VALUE)
         else:
             for name, value in list_variables(frame, question == "args"):
                 self.say("item", name, *self.contents.show(value, MAX_LISTED_VALUE))
