@@ -13,13 +13,13 @@ typedef struct {
 
 static void assert_remark(const char *reply, const char *remark)
 {
-    g_autofree char *
-        escaped = remark ? g_regex_escape_string(remark, -1) : NULL,
-       *regex = remark
-                    ? g_strdup_printf(
-                          "(?s)^\\[0\\] .*\\[1\\] .*  \\((\\d+ (elements|characters)[^;]*; )?%s\\)",
-                          escaped)
-                    : g_strdup("(?s)^\\[0-1\\] (?!.*(checksum|may differ))");
+    g_autofree char
+        *escaped = remark ? g_regex_escape_string(remark, -1) : NULL,
+        *regex = remark
+                     ? g_strdup_printf(
+                           "(?s)^\\[0\\] .*\\[1\\] .*  \\((\\d+ (element|character)[^;]*; )?%s\\)",
+                           escaped)
+                     : g_strdup("(?s)^\\[0-1\\] (?!.*(checksum|may differ))");
     assert_matches(reply, regex);
 }
 
