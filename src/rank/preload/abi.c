@@ -227,34 +227,59 @@ static bool names_component(const char *name)
     return false;
 }
 
+static bool names_ucx_support(const char *name)
+{
+    return has_prefix(name, "/libucm.") || has_prefix(name, "/libucs.");
+}
+
+typedef struct {
+    uintptr_t address;
+    bool (*is_wanted)(const char *name);
+} Sought;
+
 // A callback of dl_iterate_phdr(), which is much faster than dladdr(). Returns 0 unless @object
-// holds @address, and then a positive number only if it is a component.
-static int find_component(struct dl_phdr_info *object, size_t size, void *address)
+// holds the address, and then a positive number only if its name is wanted.
+static int find_library(struct dl_phdr_info *object, size_t size, void *data)
 {
     (void)size;
+    const Sought *sought = data;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD &&
-            (uintptr_t)address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz) {
+            sought->address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz) {
             const char *name = object->dlpi_name ? strrchr(object->dlpi_name, '/') : NULL;
-            return names_component(name) ? 1 : -1;
+            return sought->is_wanted(name) ? 1 : -1;
         }
     }
     return 0;
 }
 
-bool rk_abi_is_component(const void *address)
+/** Each entry is a page of code, with the answer in its lowest bit. */
+typedef uintptr_t Answers[4096];
+
+static bool is_in_library(Answers answers, const void *address, bool (*is_wanted)(const char *name))
 {
-    // Each entry is a page of code, with the answer in its lowest bit.
-    static uintptr_t answers[4096];
     uintptr_t page = (uintptr_t)address >> 12;
-    uintptr_t *entry = &answers[page % (sizeof answers / sizeof *answers)];
+    uintptr_t *entry = &answers[page % (sizeof(Answers) / sizeof *answers)];
     uintptr_t answer = __atomic_load_n(entry, __ATOMIC_RELAXED);
     if (answer >> 1 != page) {
-        answer = page << 1 | (dl_iterate_phdr(find_component, (void *)address) > 0);
+        Sought sought = {(uintptr_t)address, is_wanted};
+        answer = page << 1 | (dl_iterate_phdr(find_library, &sought) > 0);
         __atomic_store_n(entry, answer, __ATOMIC_RELAXED);
     }
     return answer & 1;
+}
+
+bool rk_abi_is_component(const void *address)
+{
+    static Answers answers;
+    return is_in_library(answers, address, names_component);
+}
+
+bool rk_abi_is_ucx_support(const void *address)
+{
+    static Answers answers;
+    return is_in_library(answers, address, names_ucx_support);
 }
 
 bool rk_abi_is_predefined_datatype(const RkAbi *abi, RkWord handle)

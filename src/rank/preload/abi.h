@@ -74,6 +74,9 @@ bool rk_abi_owns(const RkAbi *abi, const void *address);
 /** Tests whether @address is in one of the plug-ins of which Open MPI consists. */
 bool rk_abi_is_component(const void *address);
 
+/** Tests whether @address is in a library of UCX's that is at work outside MPI's calls too. */
+bool rk_abi_is_ucx_support(const void *address);
+
 /** Tests whether @handle is one of MPI's own datatypes, without calling MPI. May be slow. */
 bool rk_abi_is_predefined_datatype(const RkAbi *abi, RkWord handle);
 

@@ -85,7 +85,7 @@ static bool would_invent_data(const RkCall *call)
 
 RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
 {
-    bool is_programs = !rk_replay_is_guarded() && !rk_is_rankles_code(caller);
+    bool is_programs = !rk_replay_is_guarded() && !rk_is_support_code(caller);
     if (!is_programs) {
         rk_replay_resume_guard(rk_replay_suspend_guard() + 1);
         return call;
@@ -166,7 +166,7 @@ const char *rk_call_data_as_text(const RkCall *call)
 
 void rk_call_refuse(const char *name, RkLimitKind limit, const void *caller)
 {
-    if (!is_in_main || rk_replay_is_guarded() || rk_is_rankles_code(caller)) {
+    if (!is_in_main || rk_replay_is_guarded() || rk_is_support_code(caller)) {
         return;
     }
     rk_log_name_limit(limit, name);

@@ -106,7 +106,7 @@ RK_EXPORTED int clock_nanosleep(clockid_t id, int flags, const struct timespec *
 // for minutes, it does not come at all.
 static bool may_set_timer(const char *name, bool starts_one, const void *caller)
 {
-    if (!starts_one || rk_replay_is_guarded() || rk_is_rankles_code(caller)) {
+    if (!starts_one || rk_replay_is_guarded() || rk_is_support_code(caller)) {
         return true;
     }
     rk_log_name_limit(RK_LIMIT_TIMER, name);

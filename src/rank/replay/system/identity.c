@@ -13,7 +13,7 @@
 // The ids never change, so they come from the first record. An added print may ask for them too.
 static const RkLogStart *find_recorded_ids(const void *caller)
 {
-    if (rk_replay_is_guarded() || rk_is_rankles_code(caller)) {
+    if (rk_replay_is_guarded() || rk_is_support_code(caller)) {
         return NULL;
     }
     return rk_replay.start;

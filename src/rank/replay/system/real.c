@@ -1,5 +1,6 @@
 #include "rank/replay/system/real.h"
 
+#include "rank/preload/abi.h"
 #include "rank/preload/loaded_objects.h"
 
 #include <errno.h>
@@ -82,9 +83,9 @@ static size_t find_library(const void *address)
     return i;
 }
 
-bool rk_is_rankles_code(const void *address)
+bool rk_is_support_code(const void *address)
 {
-    return find_library(address) < FORTRAN_RUNTIME;
+    return find_library(address) < FORTRAN_RUNTIME || rk_abi_is_ucx_support(address);
 }
 
 bool rk_is_fortran_runtime(const void *address)
