@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.jobs import MELT, RANKLE, BenchError, Command, run
-from bench.measure import Ratio, interleave
+from bench.measure import interleave
 from bench.results import Result
 from bench.run import loop_seconds, on_own_cores, overhead, watched
 
@@ -61,5 +61,5 @@ def replay() -> Iterator[Result]:
         f"{median(replayed):.3g} s against {median(original):.3g} s, "
         f"after {start_s:.2g} s to start and stop"
     )
-    ratio = Ratio.of(replayed, original).mean
+    ratio = median(replayed) / median(original)
     yield Result("LAMMPS replayed", ratio, "times the recorded rank", detail, at_most=1)

@@ -126,6 +126,7 @@ typedef struct {
 static const Case divergences[] = {
     {"other-data", QUICK_MPICH, "(?s)r0 traded.*Diverged.* MPI_Sendrecv.*sendbuf.*Likely reason"},
     {"other-text", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*16 bytes in its sendbuf"},
+    {"other-packed", QUICK_NEITHER, "(?s)Diverged.* MPI_Unpack.*4 bytes in its inbuf"},
     {"other-tag", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*sendtag is 1, and was 0"},
     {"other-type", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*sendtype is "},
     {"other-call", QUICK_NEITHER, "(?s)Diverged.* MPI_Sendrecv.*MPI_Barrier"},
@@ -144,7 +145,7 @@ static void test_divergence(const char *mpi, const void *data)
         assert_names_line(replay->out, "trade");
     }
     g_autoptr(Output) lenient = shell(REPLAY "--program changed --ignore-sent-data");
-    check_contains(G_STRLOC, lenient->out, "r0 done", strstr(expected->regex, "sendbuf"));
+    check_contains(G_STRLOC, lenient->out, "r0 done", strstr(expected->regex, "buf"));
 }
 
 static const Case limits[] = {
@@ -198,6 +199,16 @@ static void test_lammps(void)
     shell_ok(REPLAY "--rank 1 | grep 'Exited with status 0'");
 }
 
+// Python loads MPI late, and outside the global scope.
+static void test_mpi4py(void)
+{
+    enter_new_folder();
+    shell_ok("echo 'from mpi4py import MPI; import os; w = MPI.COMM_WORLD; "
+             "print(f\"r{w.rank}\", w.allgather(os.getpid()), w.allreduce(MPI.Wtime()))' >app.py");
+    record("mpirun.openmpi", "/usr/bin/python3 app.py");
+    assert_replays(1, "");
+}
+
 static void add_cases(const char *group, const Case *cases, size_t n, HangTest test)
 {
     for (size_t i = 0; i < n; i++) {
@@ -222,6 +233,7 @@ int main(int argc, char **argv)
     add_cases("limit", limits, G_N_ELEMENTS(limits), test_limit);
     if (g_test_slow()) {
         g_test_add_func("/all-calls/standard-abi", test_standard_abi);
+        g_test_add_func("/mpi4py", test_mpi4py);
         g_test_add_func("/lammps", test_lammps);
     }
     int status = suite_run();

@@ -256,13 +256,27 @@ void rk_operands_find_partitioned(RkReplayCall *call)
     }
 }
 
-void rk_operands_exchange_packed(RkReplayCall *call)
+// Returns the bytes of the buffer @name by which the call has advanced its position.
+static RkRegions find_packed(const RkReplayCall *call, const char *name)
 {
     int position = rk_call_find(call, "position");
     int64_t start = call->before[position], end = rk_call_element(call, position, 0);
     RkRegions packed = {0};
-    rk_regions_add(&packed, (RkRegion){call->args[rk_call_find(call, "outbuf")] + start,
-                                       end - start, rk_layout_find(rk_mpi_extras.byte)});
+    rk_regions_add(&packed, (RkRegion){call->args[rk_call_find(call, name)] + start, end - start,
+                                       rk_layout_find(rk_mpi_extras.byte), name});
+    return packed;
+}
+
+void rk_operands_exchange_packed(RkReplayCall *call)
+{
+    RkRegions packed = find_packed(call, "outbuf");
     rk_regions_exchange(&packed, INT64_MAX);
+    rk_regions_clear(&packed);
+}
+
+void rk_operands_check_packed(RkReplayCall *call)
+{
+    RkRegions packed = find_packed(call, "inbuf");
+    rk_regions_check(&packed);
     rk_regions_clear(&packed);
 }

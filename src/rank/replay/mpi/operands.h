@@ -14,4 +14,7 @@ void rk_operands_find_partitioned(RkReplayCall *call);
 /** Logs the bytes that MPI_Pack has written. */
 void rk_operands_exchange_packed(RkReplayCall *call);
 
+/** Checks the bytes that MPI_Unpack has read. */
+void rk_operands_check_packed(RkReplayCall *call);
+
 #pragma GCC visibility pop

@@ -58,6 +58,7 @@ static const RkSteps all_steps[] = {
     {"Request_free", rk_requests_free},
     {"Psend_init Precv_init", NULL, rk_operands_find_partitioned},
     {"Pack Pack_external", rk_operands_exchange_packed},
+    {"Unpack Unpack_external", rk_operands_check_packed},
     {"Alloc_mem", rk_memory_allocate},
     {"Free_mem", rk_memory_free},
     {"Mrecv", .synchronises = true},

@@ -67,8 +67,8 @@ RK_EXPORTED long syscall(long number, ...)
     }
     va_end(rest);
     // conda's C++ library reads its clocks here, perhaps for another library's constructor.
-    bool is_programs =
-        (rk_call_is_in_main() || number == SYS_clock_gettime) && !rk_replay_is_guarded() && !rk_is_support_code(RK_CALLER);
+    bool is_programs = (rk_call_is_in_main() || number == SYS_clock_gettime) &&
+                       !rk_replay_is_guarded() && !rk_is_support_code(RK_CALLER);
     // UCX patches the C library's mmap() and munmap(), and comes here to carry them out.
     bool is_anonymous = number == SYS_mmap && words[3] & MAP_ANONYMOUS;
     long (*wrapper)(uintptr_t, ...) = is_programs && !is_anonymous ? find_wrapper(number) : NULL;
