@@ -1,4 +1,5 @@
-// Prints how many milliseconds the page takes to draw an update, for each job given as SIZE:PLACES.
+// Prints how many milliseconds the page takes to draw each update, for each job given as SIZE:PLACES:
+// a line of the clock's times, and a line of its main thread's processor times.
 // The page is the real one. A job of one rank serves it, and the updates and answers are made up here.
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
@@ -6,25 +7,25 @@ require("../tests/support/scratch");
 const { launchBrowser, serve } = require("../tests/web/session");
 
 const UPDATES = 21;
+const LOGGED_STOPS = 64; // As in src/faces/web/web_prompt.c.
 const FILE = "/simulated/solve.c";
 
 // Neighbours are never in one place, which is the worst case for sets of ranks.
 function simulate(size, places, epoch) {
   const groups = Array.from({ length: places }, (_, place) => {
     const ranks = Array.from({ length: size / places }, (_, index) => index * places + place);
-    return {
-      app: "a",
-      ranks: ranks.join(),
-      state: "stopped",
-      file: FILE,
-      line: 1 + ((place + epoch) % 200),
-    };
-  }).map((group, place) => ({
+    const line = 1 + ((place + epoch) % 200);
+    const title = `Update ${epoch}, f${place} at solve.c:${line}`;
+    return { ranks: ranks.join(), state: "stopped", file: FILE, line, title };
+  });
+  const stops = groups.slice(0, LOGGED_STOPS).map((group, place) => ({
     ...group,
-    text: `Update ${epoch}, f${place} at solve.c:${group.line}`,
+    app: "a",
+    number: epoch * places + place,
+    text: `${group.title}\n${group.line}  x = f(x) + 1;`,
   }));
   const node = { heading: false, threads: 1, gpu: false, repeats: 1, children: [], omitted: 0 };
-  const frames = groups.slice(0, 100).map((group) => ({ ...node, ...group, label: group.text }));
+  const frames = groups.slice(0, 100).map((group) => ({ ...node, ...group, label: group.title }));
   const columns = Array.from({ length: Math.min(size, 64) }, (_, x) => [x, x + epoch]);
   const variable = { ranks: "", text: `min ${epoch}`, columns, omitted: 0 };
   return {
@@ -38,7 +39,7 @@ function simulate(size, places, epoch) {
         sets: {},
         notes: {},
       },
-      prompt: groups.map((group, place) => ({ ...group, number: epoch * places + place })),
+      prompt: stops,
       output: [],
       trace: [],
     },
@@ -82,23 +83,30 @@ async function measure(browser, url, size, places) {
     await route.fulfill({ json: answers[path] });
   });
   await page.goto(url.href);
-  const slowest = [];
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const readBusyMs = async () =>
+    1000 * (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
+  const [slowest, busy] = [[], []];
   for (let epoch = 1; epoch <= UPDATES; epoch++) {
     await page.waitForTimeout(300);
     await page.evaluate(() => (window.times = []));
     answers = simulate(size, places, epoch);
+    const before = await readBusyMs();
     release();
-    await page
-      .locator(".frame", { hasText: `Update ${epoch},` })
-      .first()
-      .waitFor();
+    await page.waitForFunction(
+      (start) => document.querySelector(".frame")?.textContent.startsWith(start),
+      `Update ${epoch},`,
+      { polling: 200 },
+    );
     await page.waitForTimeout(300);
     slowest.push(await page.evaluate(() => Math.max(...window.times)));
+    busy.push((await readBusyMs()) - before);
   }
   if (process.env.SCREENSHOTS)
     await page.screenshot({ path: `${process.env.SCREENSHOTS}/${size}-${places}.png` });
   await page.close();
-  return slowest.slice(1); // The first sets the page up.
+  return [slowest.slice(1), busy.slice(1)]; // The first sets the page up.
 }
 
 async function main() {
@@ -109,7 +117,8 @@ async function main() {
   const browser = await launchBrowser();
   try {
     for (const job of process.argv.slice(2)) {
-      console.log((await measure(browser, url, ...job.split(":").map(Number))).join(" "));
+      for (const times of await measure(browser, url, ...job.split(":").map(Number)))
+        console.log(times.map((time) => time.toFixed(1)).join(" "));
     }
   } finally {
     await Promise.all([browser.close(), ...endings.map((ending) => ending())]);

@@ -41,8 +41,8 @@ function markChosen(file: string): Mark[] {
   const marked = markedRanks();
   const chosen = [
     ...(marked?.lines ?? []).map((line) => ({ ...line, app: marked?.app, tint: "marked" })),
-    ...session.state.apps.flatMap(({ frames = [] }) =>
-      frames.map((frame) => ({ ...frame, tint: "selected" })),
+    ...session.state.apps.flatMap(({ name: app, frames = [] }) =>
+      frames.map(({ ranks, file, line }) => ({ app, ranks, file, line, tint: "selected" })),
     ),
   ];
   if (chosen.length === 0) return [];
@@ -87,12 +87,10 @@ function MarkedRanks(): JSX.Element | null {
 
 // A rank sends the text of its line only if the file is no newer than its program.
 function mayBeStale(file: string): boolean {
-  return session.state.apps.some(({ states }) =>
-    states.some((answer) => {
-      const place = answer.type === "StateChange" ? answer.body.stop?.place : undefined;
-      return place?.file === file && place.source === undefined;
-    }),
-  );
+  return session.state.apps.some(({ states }) => {
+    const here = states.filter((state) => state.file === file);
+    return here.length > 0 && here.every((state) => state.lacks_source);
+  });
 }
 
 async function hover(expression: string): Promise<ComponentChild> {

@@ -1,9 +1,9 @@
 // The ranks that are in one state at one place.
-import type { Answer, SessionSummary } from "./messages";
-import { formatRanks, parseRanks } from "./rankSets";
+import type { RankState, SessionSummary } from "./messages";
+import { parseRanks } from "./rankSets";
 
 /** The ranks' state, with stops at a breakpoint and failures told apart. */
-export type Status = NonNullable<Answer["state"]> | "hit" | "fault";
+export type Status = RankState["state"] | "hit" | "fault";
 
 export interface Group {
   app: string;
@@ -23,55 +23,23 @@ const SHADES = 4;
 /** In the order of their interest to the user. */
 const STATUSES: Status[] = ["fault", "lost", "hit", "stopped", "running", "released", "ended"];
 
-function statusOf(answer: Answer): Status {
-  if (answer.is_fault) return "fault";
-  const stop = answer.type === "StateChange" ? answer.body.stop : undefined;
-  return stop?.breakpoint ? "hit" : (answer.state ?? "lost");
-}
-
-function findGroups(state: SessionSummary): Group[] {
-  const groups = new Map<string, Group>();
-  for (const { name: app, states } of state.apps) {
-    for (const answer of states) {
-      const { file, line, title = "" } = answer;
-      const key = `${app} ${answer.state} ${file} ${title}`;
-      let group = groups.get(key);
-      if (!group) {
-        group = {
-          app,
-          status: statusOf(answer),
-          shade: 0,
-          title,
-          file,
-          line,
-          members: [],
-          ranks: answer.ranks ?? "",
-          inFocus: true,
-        };
-        groups.set(key, group);
-      } else {
-        group.ranks = "";
-      }
-      for (const rank of parseRanks(answer.ranks)) group.members.push(rank);
+function findGroups({ apps, focus }: SessionSummary): Group[] {
+  const byStatus = new Map(STATUSES.map((status) => [status, [] as Group[]]));
+  for (const { name: app, states } of apps) {
+    const focused = focus && new Set(parseRanks(focus[app]));
+    for (const { ranks, state, file, line, title, is_fault, is_hit } of states) {
+      const status = is_fault ? "fault" : is_hit ? "hit" : state;
+      const members = parseRanks(ranks);
+      const inFocus = !focused || members.some((rank) => focused.has(rank));
+      const group: Group = { app, status, shade: 0, title, file, line, members, ranks, inFocus };
+      byStatus.get(status)?.push(group);
     }
   }
-  const focus = new Map(
-    Object.entries(state.focus ?? {}).map(([app, ranks]) => [app, new Set(parseRanks(ranks))]),
-  );
-  for (const group of groups.values()) {
-    group.ranks ||= formatRanks(group.members);
-    group.inFocus = !state.focus || group.members.some((rank) => focus.get(group.app)?.has(rank));
-  }
-  const sorted = [...groups.values()].sort(
-    (a, b) =>
-      STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) ||
-      a.members.length - b.members.length,
-  );
-  sorted
-    .filter(({ status }) => status === "stopped")
-    .reverse()
-    .forEach((group, index) => (group.shade = index % SHADES));
-  return sorted;
+  for (const groups of byStatus.values()) groups.sort((a, b) => a.members.length - b.members.length);
+  byStatus
+    .get("stopped")
+    ?.forEach((group, index, all) => (group.shade = (all.length - 1 - index) % SHADES));
+  return ([] as Group[]).concat(...byStatus.values());
 }
 
 const known = new WeakMap<SessionSummary, Group[]>();

@@ -2,6 +2,8 @@
 import type { Selection } from "./messages";
 
 export function parseRanks(text = ""): number[] {
+  // Where all ranks differ, this is asked for each of them.
+  if (text && !text.includes("-") && !text.includes(",")) return [Number(text)];
   const ranks: number[] = [];
   for (const item of text ? text.split(",") : []) {
     const [first = 0, last = first, step = 1] = item.includes("-")

@@ -37,8 +37,7 @@ function hasSurprise(): boolean {
     return states.some(
       (answer) =>
         answer.state === "stopped" &&
-        (answer.is_fault ||
-          (answer.type === "StateChange" && answer.body.stop?.reason === "halt")) &&
+        (answer.is_fault || answer.is_halt) &&
         (!focused || parseRanks(answer.ranks).some((rank) => focused.has(rank))),
     );
   });

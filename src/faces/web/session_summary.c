@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/answer_facts.h"
 #include "faces/web/breakpoint_endpoints.h"
+#include "faces/web/rank_states.h"
 
 typedef struct {
     const char *name;
@@ -10,8 +11,8 @@ typedef struct {
     char *launch; // NULL if it was attached to.
     bool takes_input, is_replay;
     uint32_t run; // Counts its launches, from 1.
-    json_t *states;
-    json_t *frames; // Those that the user has selected since the ranks stopped.
+    GPtrArray *states;
+    GPtrArray *frames; // Those that the user has selected since the ranks stopped.
 } RkAppSummary;
 
 struct RkSessionSummary {
@@ -26,8 +27,8 @@ static const RkSchema app_schema =
     RK_SCHEMA(AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true),
               RK_FIELD(RkAppSummary, size, U32, true), RK_FIELD(RkAppSummary, launch, STRING),
               RK_FIELD(RkAppSummary, takes_input, BOOL), RK_FIELD(RkAppSummary, is_replay, BOOL),
-              RK_FIELD(RkAppSummary, run, U32), RK_ANSWERS_FIELD(RkAppSummary, states),
-              RK_FIELD(RkAppSummary, frames, JSON, .typescript = "Answer[]"));
+              RK_FIELD(RkAppSummary, run, U32), RK_FIELD(RkAppSummary, states, LIST, true, .schema = &rk_web_rank_state_schema),
+              RK_FIELD(RkAppSummary, frames, LIST, .schema = &rk_web_rank_state_schema));
 
 const RkSchema rk_session_summary_schema = RK_SCHEMA(
     SessionSummary, RK_FIELD(RkSessionSummary, epoch, I64, true),
@@ -42,14 +43,10 @@ const RkSchema rk_session_summary_schema = RK_SCHEMA(
 
 static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
 {
-    RK_FOREACH (const RkAnswer, answer, app->stops->items) {
-        rk_web_allow_file(state, rk_answer_facts(answer).file);
-    }
     g_autoptr(RkAnswers) frames = rk_answers_new();
     RK_FOREACH (const RkAnswer, answer, app->states->items) {
         if (answer->schema != &rk_state_change_schema &&
             rk_answer_has_state(answer, RK_IS_STOPPED)) {
-            rk_web_allow_file(state, rk_answer_facts(answer).file);
             rk_answers_add(frames, answer);
         }
     }
@@ -60,8 +57,8 @@ static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
                           app->io.input >= 0,
                           app->plan.replay_files != NULL,
                           app->n_runs,
-                          rk_web_answers_to_json(app->stops),
-                          rk_web_answers_to_json(frames)};
+                          rk_web_list_rank_states(state, app->stops),
+                          rk_web_list_rank_states(state, frames)};
 }
 
 static json_t *sets_to_json(GHashTable *sets)

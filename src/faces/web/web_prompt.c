@@ -7,6 +7,7 @@
 #include "front_end/commands/replies.h"
 #include "front_end/commands/script.h"
 #include "front_end/session/due_hits.h"
+#include "front_end/session/faults.h"
 
 enum {
     MAX_SHOWN = 64, // Lines of one reply.
@@ -35,8 +36,19 @@ static void log_line(RkWebState *state, const RkAnswerLine *line)
 void rk_web_prompt_show(RkWebState *state, const RkAnswers *answers)
 {
     g_autoptr(GPtrArray) lines = rk_answer_lines_new(answers);
+    size_t n_changes = 0;
     RK_FOREACH (const RkAnswerLine, line, lines) {
-        log_line(state, line);
+        // The page has every rank's state anyway.
+        bool is_plain_change =
+            line->answer->schema == &rk_state_change_schema && !rk_answer_is_fault(line->answer);
+        if (!is_plain_change || ++n_changes <= MAX_SHOWN) {
+            log_line(state, line);
+        }
+    }
+    if (n_changes > MAX_SHOWN) {
+        g_autofree char *text = g_strdup_printf(
+            "(%zu more stops and changes; `status` lists the ranks' states)", n_changes - MAX_SHOWN);
+        rk_session_log_add_text(&state->log, text);
     }
     if (lines->len > 0) {
         rk_web_state_mark_changed(state);
