@@ -6,7 +6,7 @@ const fs = require("node:fs");
 require("../tests/support/scratch");
 const { launchBrowser, serve } = require("../tests/web/session");
 
-const UPDATES = 21;
+const UPDATES = 41;
 const LOGGED_STOPS = 64; // As in src/faces/web/web_prompt.c.
 const FILE = "/simulated/solve.c";
 
@@ -75,38 +75,51 @@ function instrument() {
 
 async function measure(browser, url, size, places) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
-  let answers, release;
+  let answers, release, followers;
   await page.addInitScript(instrument);
   await page.route(/\/(updates|stacks|variables|files|source)\?/, async (route) => {
     const path = new URL(route.request().url()).pathname.slice(1);
     if (path === "updates") await new Promise((resolve) => (release = resolve));
+    else await followers;
     await route.fulfill({ json: answers[path] });
   });
   await page.goto(url.href);
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   const readBusyMs = async () =>
-    1000 * (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value;
+    1000 *
+    (await devtools.send("Performance.getMetrics")).metrics.find(
+      ({ name }) => name === "TaskDuration",
+    ).value;
   const [slowest, busy] = [[], []];
   for (let epoch = 1; epoch <= UPDATES; epoch++) {
     await page.waitForTimeout(300);
     await page.evaluate(() => (window.times = []));
     answers = simulate(size, places, epoch);
-    const before = await readBusyMs();
+    // Every other update is drawn before its stacks and variables come, to time those apart.
+    let releaseFollowers;
+    followers = epoch % 2 ? undefined : new Promise((resolve) => (releaseFollowers = resolve));
+    const marks = [await readBusyMs()];
     release();
+    if (followers) {
+      await page.waitForFunction(() => window.times.length > 0, null, { polling: 200 });
+      marks.push(await readBusyMs());
+      releaseFollowers();
+    }
     await page.waitForFunction(
       (start) => document.querySelector(".frame")?.textContent.startsWith(start),
       `Update ${epoch},`,
       { polling: 200 },
     );
     await page.waitForTimeout(300);
-    slowest.push(await page.evaluate(() => Math.max(...window.times)));
-    busy.push((await readBusyMs()) - before);
+    marks.push(await readBusyMs());
+    if (followers) busy.push(Math.max(marks[1] - marks[0], marks[2] - marks[1]));
+    else slowest.push(await page.evaluate(() => Math.max(...window.times)));
   }
   if (process.env.SCREENSHOTS)
     await page.screenshot({ path: `${process.env.SCREENSHOTS}/${size}-${places}.png` });
   await page.close();
-  return [slowest.slice(1), busy.slice(1)]; // The first sets the page up.
+  return [slowest.slice(1), busy]; // The first sets the page up.
 }
 
 async function main() {

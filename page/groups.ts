@@ -1,9 +1,9 @@
 // The ranks that are in one state at one place.
-import type { RankState, SessionSummary } from "./messages";
+import type { WebRankState, SessionSummary } from "./messages";
 import { parseRanks } from "./rankSets";
 
 /** The ranks' state, with stops at a breakpoint and failures told apart. */
-export type Status = RankState["state"] | "hit" | "fault";
+export type Status = WebRankState["state"] | "hit" | "fault";
 
 export interface Group {
   app: string;
@@ -35,7 +35,8 @@ function findGroups({ apps, focus }: SessionSummary): Group[] {
       byStatus.get(status)?.push(group);
     }
   }
-  for (const groups of byStatus.values()) groups.sort((a, b) => a.members.length - b.members.length);
+  for (const groups of byStatus.values())
+    groups.sort((a, b) => a.members.length - b.members.length);
   byStatus
     .get("stopped")
     ?.forEach((group, index, all) => (group.shade = (all.length - 1 - index) % SHADES));

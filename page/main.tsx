@@ -107,7 +107,7 @@ function Page(): JSX.Element {
 }
 
 session.draw = () => {
-  document.documentElement.className = theme();
+  if (document.documentElement.className !== theme()) document.documentElement.className = theme();
   if (session.link !== "connecting") render(<Page />, document.body);
 };
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", session.draw);

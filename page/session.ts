@@ -61,10 +61,18 @@ export const session = {
 
 const waiters = new Set<() => void>();
 
+let isDrawDue = false;
+
+function drawOnce(): void {
+  isDrawDue = false;
+  session.draw();
+}
+
 export function update(changes: Partial<typeof session>): void {
   Object.assign(session, changes);
   // Not at once, since this may have been called while the page is being drawn.
-  queueMicrotask(session.draw);
+  if (!isDrawDue) queueMicrotask(drawOnce);
+  isDrawDue = true;
   for (const check of waiters) check();
 }
 

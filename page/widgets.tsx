@@ -195,9 +195,13 @@ export function useSize(element: RefObject<HTMLElement>): { width: number; heigh
   return size;
 }
 
+// Asking for a style makes the browser bring all styles up to date.
+const colours: Record<string, string> = {};
+
 /** For a canvas, which style sheets do not reach. */
 export function colour(name: string): string {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  const root = document.documentElement;
+  return (colours[`${root.className} ${name}`] ||= getComputedStyle(root).getPropertyValue(`--${name}`));
 }
 
 export function theme(): string {

@@ -13,28 +13,28 @@ typedef struct {
     char *title;
     bool is_fault, is_hit, is_halt;
     bool lacks_source; // The ranks have not sent the text of their line.
-} RkRankState;
+} RkWebRankState;
 
 // clang-format off
-const RkSchema rk_web_rank_state_schema = RK_SCHEMA(RankState,
-    RK_FIELD(RkRankState, ranks, RANKS, true),
-    RK_FIELD(RkRankState, state, TEXT, true, .typescript = "Exclude<RunState, 'attaching'>"),
-    RK_FIELD(RkRankState, file, TEXT),
-    RK_FIELD(RkRankState, line, U32),
-    RK_FIELD(RkRankState, title, STRING, true),
-    RK_FIELD(RkRankState, is_fault, BOOL),
-    RK_FIELD(RkRankState, is_hit, BOOL),
-    RK_FIELD(RkRankState, is_halt, BOOL),
-    RK_FIELD(RkRankState, lacks_source, BOOL));
+const RkSchema rk_web_rank_state_schema = RK_SCHEMA(WebRankState,
+    RK_FIELD(RkWebRankState, ranks, RANKS, true),
+    RK_FIELD(RkWebRankState, state, TEXT, true, .typescript = "Exclude<RunState, 'attaching'>"),
+    RK_FIELD(RkWebRankState, file, TEXT),
+    RK_FIELD(RkWebRankState, line, U32),
+    RK_FIELD(RkWebRankState, title, STRING, true),
+    RK_FIELD(RkWebRankState, is_fault, BOOL),
+    RK_FIELD(RkWebRankState, is_hit, BOOL),
+    RK_FIELD(RkWebRankState, is_halt, BOOL),
+    RK_FIELD(RkWebRankState, lacks_source, BOOL));
 // clang-format on
 
-static RkRankState describe(const RkAnswer *answer)
+static RkWebRankState describe(const RkAnswer *answer)
 {
     RkAnswerFacts facts = rk_answer_facts(answer);
     const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
     const RkStop *stop = change ? change->stop : NULL;
     g_autofree char *title = rk_answer_describe_briefly(answer);
-    return (RkRankState){rk_rank_set_copy(answer->ranks),
+    return (RkWebRankState){rk_rank_set_copy(answer->ranks),
                          rk_run_state_name(facts.has_state ? facts.state : RK_LOST),
                          facts.file,
                          facts.line,
@@ -42,7 +42,7 @@ static RkRankState describe(const RkAnswer *answer)
                          .is_fault = rk_answer_is_fault(answer),
                          .is_hit = stop && stop->breakpoint,
                          .is_halt = stop && stop->reason == RK_STOP_HALT,
-                         .lacks_source = stop && stop->place && !stop->place->source};
+                         .lacks_source = stop && stop->place.file && !stop->place.source};
 }
 
 GPtrArray *rk_web_list_rank_states(RkWebState *state, const RkAnswers *answers)
@@ -50,9 +50,9 @@ GPtrArray *rk_web_list_rank_states(RkWebState *state, const RkAnswers *answers)
     GPtrArray *list = NULL;
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     RK_FOREACH (const RkAnswer, answer, answers->items) {
-        RkRankState own = describe(answer);
+        RkWebRankState own = describe(answer);
         g_autofree char *key = g_strjoin(" ", own.state, own.title, own.file, NULL);
-        RkRankState *same = g_hash_table_lookup(known, key);
+        RkWebRankState *same = g_hash_table_lookup(known, key);
         if (same) {
             rk_rank_set_add_all(same->ranks, own.ranks);
             same->lacks_source &= own.lacks_source;
