@@ -201,7 +201,9 @@ const colours: Record<string, string> = {};
 /** For a canvas, which style sheets do not reach. */
 export function colour(name: string): string {
   const root = document.documentElement;
-  return (colours[`${root.className} ${name}`] ||= getComputedStyle(root).getPropertyValue(`--${name}`));
+  return (colours[`${root.className} ${name}`] ||= getComputedStyle(root).getPropertyValue(
+    `--${name}`,
+  ));
 }
 
 export function theme(): string {

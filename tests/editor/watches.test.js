@@ -20,7 +20,7 @@ async function check(t, launch, source, refused, allowed) {
   const watch = (expression) =>
     editor.watch(frame, expression).then(
       ({ result }) => result,
-      ({ message }) => message.replace(/^A watch must not change the program.*/, "refused"),
+      ({ message }) => message.replace(/^Looking must not change the program.*/, "refused"),
     );
   const expected = { ...Object.fromEntries(refused.map((text) => [text, "refused"])), ...allowed };
   const found = {};

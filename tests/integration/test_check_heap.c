@@ -281,7 +281,7 @@ static void test_prompt(void)
         {"0x1234", "nothing is mapped"},
         {"real", "!.*no pointer or array"},
         {"nonesuch", "!.*No symbol \"nonesuch\""},
-        {"free(field)", "!.*Cannot call"},
+        {"free(field)", "!.*would call"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(answers); i++) {
         assert_steer(session, answers[i][1], "heap %s", answers[i][0]);

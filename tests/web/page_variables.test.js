@@ -37,7 +37,7 @@ pageTest("watches, editing, and a second tab", async (t) => {
   const total = await rowOf(user, "total").locator(".value").innerText();
   for (const watch of ["total++", "total = 0", "relax()"]) {
     await user.type("Watch an expression", watch);
-    await user.seesValue(watch, "A watch must not change the program");
+    await user.seesValue(watch, "Looking must not change the program");
   }
   await user.type("Watch an expression", "rod[1] / (rank + 3)");
   await user.seesValue("rod[1] / (rank + 3)", /^\[0\] 11\.1+\d* +\[1\] 8\.3+\d* +\[2\] 6\.6+/);
@@ -96,7 +96,7 @@ pageTest("watches, editing, and a second tab", async (t) => {
 async function watchAndHover(user, watches, line, word) {
   for (const watch of watches) {
     await user.type("Watch an expression", watch);
-    await user.seesValue(watch, "A watch must not change the program");
+    await user.seesValue(watch, "Looking must not change the program");
   }
   await user.type("Command", "frame");
   const { x, y } = await user.find(".cm-line", line).evaluate((element, wanted) => {

@@ -35,14 +35,14 @@ static RkWebRankState describe(const RkAnswer *answer)
     const RkStop *stop = change ? change->stop : NULL;
     g_autofree char *title = rk_answer_describe_briefly(answer);
     return (RkWebRankState){rk_rank_set_copy(answer->ranks),
-                         rk_run_state_name(facts.has_state ? facts.state : RK_LOST),
-                         facts.file,
-                         facts.line,
-                         rk_web_printable(title),
-                         .is_fault = rk_answer_is_fault(answer),
-                         .is_hit = stop && stop->breakpoint,
-                         .is_halt = stop && stop->reason == RK_STOP_HALT,
-                         .lacks_source = stop && stop->place.file && !stop->place.source};
+                            rk_run_state_name(facts.has_state ? facts.state : RK_LOST),
+                            facts.file,
+                            facts.line,
+                            rk_web_printable(title),
+                            .is_fault = rk_answer_is_fault(answer),
+                            .is_hit = stop && stop->breakpoint,
+                            .is_halt = stop && stop->reason == RK_STOP_HALT,
+                            .lacks_source = stop && stop->place.file && !stop->place.source};
 }
 
 GPtrArray *rk_web_list_rank_states(RkWebState *state, const RkAnswers *answers)

@@ -23,12 +23,12 @@ struct RkSessionSummary {
     char *deadlock; // The summary of a proven one.
 };
 
-static const RkSchema app_schema =
-    RK_SCHEMA(AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true),
-              RK_FIELD(RkAppSummary, size, U32, true), RK_FIELD(RkAppSummary, launch, STRING),
-              RK_FIELD(RkAppSummary, takes_input, BOOL), RK_FIELD(RkAppSummary, is_replay, BOOL),
-              RK_FIELD(RkAppSummary, run, U32), RK_FIELD(RkAppSummary, states, LIST, true, .schema = &rk_web_rank_state_schema),
-              RK_FIELD(RkAppSummary, frames, LIST, .schema = &rk_web_rank_state_schema));
+static const RkSchema app_schema = RK_SCHEMA(
+    AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true), RK_FIELD(RkAppSummary, size, U32, true),
+    RK_FIELD(RkAppSummary, launch, STRING), RK_FIELD(RkAppSummary, takes_input, BOOL),
+    RK_FIELD(RkAppSummary, is_replay, BOOL), RK_FIELD(RkAppSummary, run, U32),
+    RK_FIELD(RkAppSummary, states, LIST, true, .schema = &rk_web_rank_state_schema),
+    RK_FIELD(RkAppSummary, frames, LIST, .schema = &rk_web_rank_state_schema));
 
 const RkSchema rk_session_summary_schema = RK_SCHEMA(
     SessionSummary, RK_FIELD(RkSessionSummary, epoch, I64, true),

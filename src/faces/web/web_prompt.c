@@ -46,8 +46,9 @@ void rk_web_prompt_show(RkWebState *state, const RkAnswers *answers)
         }
     }
     if (n_changes > MAX_SHOWN) {
-        g_autofree char *text = g_strdup_printf(
-            "(%zu more stops and changes; `status` lists the ranks' states)", n_changes - MAX_SHOWN);
+        g_autofree char *text =
+            g_strdup_printf("(%zu more stops and changes; `status` lists the ranks' states)",
+                            n_changes - MAX_SHOWN);
         rk_session_log_add_text(&state->log, text);
     }
     if (lines->len > 0) {

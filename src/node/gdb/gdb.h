@@ -14,9 +14,9 @@
 #define RK_GDB_WITHOUT_EFFECTS "with may-call-functions off -- with may-write-memory off -- "
 
 #define RK_GDB_WOULD_ASSIGN                                                                        \
-    "A watch must not change the program, and this would assign. Use print to evaluate it once."
+    "Looking must not change the program, and this would assign. Use print to evaluate it once."
 #define RK_GDB_WOULD_CALL                                                                          \
-    "A watch must not change the program, and this would call one of its functions or "            \
+    "Looking must not change the program, and this would call one of its functions or "            \
     "operators. Use print to evaluate it once."
 
 typedef struct RkGdb RkGdb;

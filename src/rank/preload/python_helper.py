@@ -120,7 +120,7 @@ def is_from_handler(traceback: TracebackType | None) -> bool:
 
 def describe_error(error: BaseException) -> str:
     if isinstance(error, SideEffect):
-        return (f"A watch must not change the program, and this would {error}. "
+        return (f"Looking must not change the program, and this would {error}. "
                 "Use print to evaluate it once.")
     return f"{type(error).__name__}: {error}"
 
