@@ -185,6 +185,12 @@ test("C++", options, async (t) => {
     const huge = await frame.watch("huge");
     assert.equal(Object.keys(await frame.open(huge)).length, 201);
     assert.equal((await frame.open(huge, "[200..999999]"))["[201]"].evaluateName, "huge[201]");
+    assert.deepEqual(await frame.texts(await frame.watch("(&huge)[0][7..8]")), {
+      "[7]": "0",
+      "[8]": "0",
+    });
+    const row = await frame.watch("((int (*)[2])huge)[4..5][1]");
+    assert.deepEqual(Object.keys(await frame.open(row)), ["[0]", "[1]"]);
     assert.deepEqual(await frame.texts(await frame.watch("huge[999998..999999]")), {
       "[999998]": "0",
       "[999999]": "11",

@@ -213,6 +213,16 @@ static void read_c(RkSliceOrigins *origins, RkSpan span, RkSpan counts)
     }
 }
 
+static bool selects_after_slice(RkSpan span)
+{
+    for (RkToken *token = span.first; token < span.end; token = rk_token_skip(token)) {
+        if (rk_token_is(token, "[") && rk_span_find(rk_token_inside(token), "..")) {
+            return token->partner + 1 < span.end;
+        }
+    }
+    return false;
+}
+
 static bool ends_in_python_slice(RkSpan span)
 {
     RkSpan inside =
@@ -240,7 +250,7 @@ RkSliceOrigins *rk_slice_origins_read(RkSession *session, const RkSelection *ran
         read_fortran(origins, span);
     } else if (rk_span_is_empty(rest) && ends_in_python_slice(span)) {
         read_python(origins, span, n_axes);
-    } else {
+    } else if (n_axes > 0 || !selects_after_slice(span)) {
         read_c(origins, span, rest);
     }
     return origins;

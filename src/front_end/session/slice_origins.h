@@ -12,8 +12,12 @@ typedef struct {
     int64_t first, step;
 } RkSliceStart;
 
-/** Evaluates the bounds in @expression, whose value has @n_axes in the stopped @ranks. With 0 for
- * that, only the axes from the first on can be found. */
+/**
+ * Evaluates the bounds in @expression, whose value has @n_axes in the stopped @ranks.
+ *
+ * With 0 for that, it is a value as gdb prints it. gdb takes `m[1..2][0]` for a row of the slice,
+ * and not for a column, so such an expression then has no slice.
+ */
 RkSliceOrigins *rk_slice_origins_read(RkSession *session, const RkSelection *ranks,
                                       const char *expression, bool is_fortran, size_t n_axes);
 void rk_slice_origins_free(RkSliceOrigins *origins);
