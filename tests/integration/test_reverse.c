@@ -291,7 +291,7 @@ static void test_killed(gconstpointer data)
     }
 }
 
-#define SHOW_MOMENT "printf \"moment %%ld %%d\\n\", (long)$pc - (long)&begin, *(int *)&ticks"
+#define SHOW_MOMENT "printf \"moment %ld %d\\n\", (long)$pc - $begin, *$ticks"
 
 // reverse-finish is left out of recursions, where gdb's is wrong.
 static void test_as_gdb(gconstpointer build)
@@ -300,12 +300,14 @@ static void test_as_gdb(gconstpointer build)
                                            "reverse-step",   "reverse-stepi", "reverse-nexti",
                                            "reverse-step 3", "next",          "stepi"};
     g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(build));
-    g_autoptr(GString) script = g_string_new("reverse-next 3\n");
+    g_autoptr(GString) script =
+        g_string_new("set $begin = (long)&begin\nset $ticks = (int *)&ticks\nreverse-next 3\n");
     for (int i = 1; i <= (g_test_slow() ? 150 : 25); i++) {
-        g_string_append_printf(script, "%s\n" SHOW_MOMENT "\n",
+        g_string_append_printf(script, "%s\n%s\n",
                                i % 25
                                    ? commands[g_rand_int_range(random, 0, G_N_ELEMENTS(commands))]
-                                   : "tbreak square\nreverse-continue\nreverse-finish");
+                                   : "tbreak square\nreverse-continue\nreverse-finish",
+                               SHOW_MOMENT);
     }
     g_assert_true(g_file_set_contents("moves", script->str, -1, NULL));
     shell_ok("%s -g -o app", (const char *)build);
@@ -315,6 +317,7 @@ static void test_as_gdb(gconstpointer build)
     g_autofree char *gdbs =
         shell_output("gdb -nx -batch -ex 'tbreak begin' -ex run -ex 'record full' -ex 'tbreak end' "
                      "-ex continue -ex 'set language c' -x moves ./app | grep -o '^moment .*'");
+    assert_matches(own, "^(moment -?\\d+ \\d+\n){25}");
     g_assert_cmpstr(own, ==, gdbs);
 }
 

@@ -89,6 +89,7 @@ bool rk_stub_serve(pid_t pid, GError **error)
             stub.is_over = length == stub.packets.input->len && has_been_killed(&stub);
         }
     }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     rk_changes_free(stub.changes);
     rk_history_free(stub.history);
     rk_traps_clear(&stub.traps);
