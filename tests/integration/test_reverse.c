@@ -181,6 +181,7 @@ static void test_refusals(void)
 {
     g_autoptr(Job) session = replay("-O0", "threads", "");
     assert_steer(session, "takes no argument", "rc 3");
+    assert_steer(session, "^!.*A replay cannot catch that", "catch syscall");
     run_to(session, "thread");
     assert_reply(session, "[0] 42", "print own");
     assert_steer(session, "^!.*since it has started a thread", "reverse-next");
@@ -211,6 +212,21 @@ static void test_lammps(void)
     assert_steer(session, "Verlet::run", "reverse-finish");
     assert_steer(session, "Back at the start", "rc");
     assert_reply(session, "[1] Exited with status 0", "continue");
+}
+
+// The one in cuda-gdb's folder cannot read XML.
+static void test_other_gdb(gconstpointer folder)
+{
+    g_autofree char *path =
+        g_strdup_printf("PATH=\"$TESTS/../build-tools/%s/bin:$PATH\"", (const char *)folder);
+    g_autoptr(Job) session = replay("-O0", "crash 1000", path);
+    assert_steer(session, "SIGSEGV", "continue");
+    assert_steer(session, "Watchpoint 1", "watch table.target");
+    assert_steer(session, "at: overrun", "rc");
+    assert_steer(session, "at: round$", "reverse-finish");
+    assert_steer(session, "", "delete");
+    assert_steer(session, "Back at the start", "rc");
+    assert_steer(session, "SIGSEGV", "continue");
 }
 
 static void test_astray(void)
@@ -339,6 +355,8 @@ int main(int argc, char **argv)
         g_test_add_func("/own-signal", test_own_signal);
         g_test_add_func("/processors-clock", test_processors_clock);
         g_test_add_func("/lammps", test_lammps);
+        g_test_add_data_func("/other-gdb/newest", "gdb", test_other_gdb);
+        g_test_add_data_func("/other-gdb/no-xml", "cuda-gdb", test_other_gdb);
         g_test_add_func("/astray", test_astray);
         g_test_add_func("/halt", test_halt);
         g_test_add_func("/memory-is-bounded", test_memory_is_bounded);

@@ -1,5 +1,6 @@
 #include "node/gdb/breakpoint_insertion.h"
 
+#include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/model/location.h"
@@ -189,6 +190,12 @@ static void send_insertion(RkInferior *inferior, const RkBreakpointSpec *spec, b
         location && spec->condition && rk_gdb_breakpoint_tests_condition(inferior, spec->kind)
             ? prepare_kept(inferior, spec->kind, spec->condition, &error)
             : NULL;
+    // gdb would accept these, and never stop at them.
+    if (!error && spec->kind == RK_BREAKPOINT_CATCH && inferior->backend->traits.has_stub &&
+        g_regex_match_simple("^(sy|fo|vf|exe)", location, G_REGEX_RAW, 0)) {
+        g_set_error(&error, RK_ERROR, RK_ERROR_USAGE,
+                    "A replay cannot catch that. Set a breakpoint on the C library's function.");
+    }
     if (error) {
         rk_mi_batch_add_failure(batch, rk_gdb_of(inferior), inferior, error->message);
         return;

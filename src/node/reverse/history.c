@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum {
-    MAX_CHECKPOINTS = 40,
+    MAX_CHECKPOINTS = 160,
     MAX_TRIED_MOMENTS = 64,
     MEMORY_SHARE = 4, // Checkpoints may take a quarter of what is free.
 

@@ -22,9 +22,9 @@ static void reply_status(GString *reply, bool ok)
     g_string_assign(reply, ok ? "OK" : "E01");
 }
 
-static void list_features(RkStub *stub G_GNUC_UNUSED, const char *arguments G_GNUC_UNUSED,
-                          GString *reply)
+static void list_features(RkStub *stub, const char *arguments, GString *reply)
 {
+    stub->reads_xml = strstr(arguments, "xmlRegisters=");
     g_string_printf(reply,
                     "PacketSize=%x;QStartNoAckMode+;multiprocess+;swbreak+;hwbreak+;"
                     "ReverseStep+;ReverseContinue+;qXfer:features:read+;qXfer:auxv:read+;"
@@ -124,7 +124,7 @@ static void select_thread(RkStub *stub, const char *arguments, GString *reply)
 static void read_registers(RkStub *stub, const char *arguments G_GNUC_UNUSED, GString *reply)
 {
     g_autoptr(GByteArray) all = rk_register_set_read(&stub->registers, find_selected(stub));
-    rk_packet_append_hex(reply, all->data, all->len);
+    rk_packet_append_hex(reply, all->data, stub->reads_xml ? all->len : RK_PLAIN_REGISTER_BYTES);
 }
 
 static void write_register(RkStub *stub, const char *arguments, GString *reply)

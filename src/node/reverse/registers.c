@@ -124,10 +124,12 @@ static void add_core(RkRegisterSet *set)
     };
     begin_feature(set, "core");
     for (size_t i = 0; i < G_N_ELEMENTS(registers); i++) {
+        if (g_str_equal(registers[i].name, "fctrl")) {
+            add_series(set, (Series){"st", "", 0, 8, 16}, "i387_ext",
+                       (Place){10, PART_X87, LEGACY(st_space)});
+        }
         add(set, registers[i].name, registers[i].type, registers[i].place);
     }
-    add_series(set, (Series){"st", "", 0, 8, 16}, "i387_ext",
-               (Place){10, PART_X87, LEGACY(st_space)});
 }
 
 static size_t find_part(int part)

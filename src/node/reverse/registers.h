@@ -3,6 +3,9 @@
 
 #include "node/reverse/copy.h"
 
+/** A gdb that cannot read XML knows only the first ones, which take this much. */
+#define RK_PLAIN_REGISTER_BYTES 560
+
 typedef struct {
     GString *description; /* The XML by which gdb learns them. */
     GArray *places;

@@ -9,6 +9,7 @@
 typedef struct {
     RkPackets packets;
     RkRegisterSet registers;
+    bool reads_xml; /* gdb does. */
     RkHistory *history;
     RkChanges *changes;
     RkTraps traps;
