@@ -39,6 +39,7 @@ static void test_understood(void)
         {"# Old line ends.\rnan a.c\rInvalidRead halo.c:3?\r", true},
         {"InvalidRead src/halo.c:31", true},
         {"InvalidRead ./src/halo.c", true},
+        {"InvalidRead ../src/halo.c:31", true},
         {"Invalid* /my work/src/halo.c:*\r\n", true},
         {"* grid::swap<int, 2>", true},
         {"InvalidRead app", true},
@@ -47,6 +48,10 @@ static void test_understood(void)
         {"InvalidWrite halo.c:31", false},
         {"#InvalidRead halo.c:31", false},
         {"leak operator new\ndata-race a b.c:4\nbarrier k.cu\nerror *\nepoch f\ngrowth g", false},
+        {"heap-buffer-overflow f\nstack-buffer-overflow f\nglobal-buffer-overflow f\n"
+         "memcpy-param-overlap f\ncalloc-overflow f\ninvalid-allocation-alignment f\n"
+         "signed-integer-overflow f\nunsigned-integer-overflow f",
+         false},
     };
     g_autoptr(GArray) findings = list_finding(
         "InvalidRead", (RkFrame){"grid::swap<int, 2>", "/my work/src/halo.c", "app", .line = 31});
@@ -78,6 +83,17 @@ static void test_refused(void)
         {"InvalidRead halo.c 31", "no colon"},
         {"InvalidRead halo.c grid.c", "more than one place"},
         {"InvalidRead exchange main", "more than one place"},
+        {"InvalidRead exchange  halo.c:31", "more than one place"},
+        {"InvalidRead halo.c,grid.c", "more than one place"},
+        {"InvalidRead src/halo.c src/grid.c", "more than one place"},
+        {"InvalidRead *.h *.c", "more than one place"},
+        {"InvalidRead \"halo.c\"", "quotes"},
+        {"InvalidRead “halo.c”", "quotes"},
+        {"InvalidRead halo.c\u00a0", "no-break space"},
+        {"InvalidRead exchange // reviewed", "a comment begins with #"},
+        {"InvalidRead 31", "no file"},
+        {"InvalidRead halo.c(31)", "no colon"},
+        {"InvalidRead grid::swap(int, int)", "parameters"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = g_strconcat("# First.\r\n\r\n", cases[i][0], "\n", NULL);
@@ -101,6 +117,9 @@ static void test_round_trip(void)
         {"(anonymous namespace)::f::{lambda()#1}::operator()"},
         {"non-virtual thunk to A::f"},
         {"name[abi:cxx11]"},
+        {"A::operator()"},
+        {"A::operator,"},
+        {.file = "/src/'a',b.c", .line = 3},
         {.module = "libsolver.so.1"},
         {0},
     };

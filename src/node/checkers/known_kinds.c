@@ -20,27 +20,28 @@ static const struct {
      "ConflictingAccess MutexErr CondErr CondDestrErr CondRaceErr CondWaitErr SemaphoreErr "
      "BarrierErr RwlockErr HoldtimeErr GenericErr InvalidThreadId UnimpHgClReq UnimpDrdClReq"},
     {"asan lsan",
-     "leak SEGV BUS FPE ILL ABRT TRAP *-buffer-overflow stack-buffer-underflow heap-use-after-free "
-     "stack-use-after-return stack-use-after-scope use-after-poison container-overflow "
-     "stack-overflow "
-     "intra-object-overflow initialization-order-fiasco unknown-crash double-free bad-* "
-     "attempting-* "
-     "alloc-dealloc-mismatch new-delete-type-mismatch negative-size-param *-param-overlap "
-     "odr-violation invalid-pointer-pair *alloc*-overflow allocation-size-too-big "
-     "invalid-*-alignment "
-     "out-of-memory rss-limit-exceeded requested-* allocator-*"},
+     "leak SEGV BUS FPE ILL ABRT TRAP heap-buffer-overflow stack-buffer-overflow "
+     "global-buffer-overflow dynamic-stack-buffer-overflow stack-buffer-underflow "
+     "heap-use-after-free stack-use-after-return stack-use-after-scope use-after-poison "
+     "container-overflow stack-overflow intra-object-overflow initialization-order-fiasco "
+     "unknown-crash double-free bad-* attempting-* alloc-dealloc-mismatch "
+     "new-delete-type-mismatch negative-size-param memcpy-param-overlap strcpy-param-overlap "
+     "strncpy-param-overlap strcat-param-overlap strncat-param-overlap odr-violation "
+     "invalid-pointer-pair calloc-overflow reallocarray-overflow pvalloc-overflow "
+     "allocation-size-too-big invalid-allocation-alignment invalid-aligned-alloc-alignment "
+     "invalid-posix-memalign-alignment out-of-memory rss-limit-exceeded requested-* allocator-*"},
     {"tsan",
      "data-race data-race-on-vptr* heap-use-after-free* race-on-* thread-leak "
      "lock-order-inversion unlock-of-* double-lock-* destroy-of-* read-lock-* read-unlock-* "
      "use-of-an-* signal-unsafe-call* signal-handler-* mutex-*"},
-    {"ubsan",
-     "undefined-behavior *signed-integer-overflow integer-divide-by-zero float-divide-by-zero "
-     "float-cast-overflow pointer-overflow null-pointer-use* nullptr-* nullability-* "
-     "misaligned-pointer-use alignment-assumption insufficient-object-size implicit-* "
-     "invalid-shift-base invalid-shift-exponent invalid-bool-load invalid-enum-load "
-     "invalid-null-* invalid-builtin-use out-of-bounds-index local-out-of-bounds "
-     "unreachable-call missing-return non-positive-vla-index function-type-mismatch "
-     "dynamic-type-mismatch cfi-bad-type"},
+    {"ubsan", "undefined-behavior signed-integer-overflow unsigned-integer-overflow "
+              "integer-divide-by-zero float-divide-by-zero "
+              "float-cast-overflow pointer-overflow null-pointer-use* nullptr-* nullability-* "
+              "misaligned-pointer-use alignment-assumption insufficient-object-size implicit-* "
+              "invalid-shift-base invalid-shift-exponent invalid-bool-load invalid-enum-load "
+              "invalid-null-* invalid-builtin-use out-of-bounds-index local-out-of-bounds "
+              "unreachable-call missing-return non-positive-vla-index function-type-mismatch "
+              "dynamic-type-mismatch cfi-bad-type"},
     {"cuda-memcheck racecheck initcheck synccheck", RK_CUDA_UNKNOWN_KIND},
     {"gpu-api", "failed-call overrun wrong-direction double-free bad-free use-after-free leak"},
     {"mpi", "bad-argument call-order thread-level type-mismatch size-mismatch collective-mismatch "

@@ -13,9 +13,30 @@ static bool matches(const char *regex, const char *text)
     return g_regex_match_simple(regex, text, G_REGEX_RAW, 0);
 }
 
+// Ways to write a place that would never match one. The first that fits is told.
+static const struct {
+    const char *regex, *fault;
+} slips[] = {
+    {"^[\"'`]|^\\xe2\\x80[\\x98\\x9c]", "has quotes; write the place without them"},
+    {"^\\xc2\\xa0|\\xc2\\xa0$", "has a no-break space; remove it"},
+    {"\\s(//|[;!]|--)", "has more after its place; a comment begins with #"},
+    {"^\\d+$", "has no file before its line, as in 'halo.c:31'"},
+    {"\\.\\w+\\(\\d+\\)$", "has no colon before its line, as in 'halo.c:31'"},
+    {"^(?!.*\\boperator\\b)[\\w:~]+\\([^()]*\\)$",
+     "has parameters; give the function's name alone"},
+    {"^(?!.*\\boperator\\b)[^<(/]*[,;][^/]*$|^\\S+\\s\\s[^/]*$|"
+     "(?i)\\.(c|cc|cpp|cxx|cu|h|hpp|f|f90|py)[\\s,;]+\\S*\\.\\w",
+     "has more than one place; give each its line"},
+};
+
 // A file's name may have spaces, and a C++ function's also colons.
 static const char *find_fault_of_place(const char *place)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(slips); i++) {
+        if (matches(slips[i].regex, place)) {
+            return slips[i].fault;
+        }
+    }
     if (matches("(^|/)[^\\s/:]*\\.\\w+ +\\d+$", place)) {
         return "has no colon before its line, as in 'halo.c:31'";
     }
@@ -33,8 +54,7 @@ static const char *find_fault(char **rule, const char *tool)
 {
     if (!rule[1] || !matches("^[\\w*?-]+$", rule[0])) {
         return "is not a kind and a place, such as 'InvalidRead halo.c:31'; a file in the "
-               "checker's "
-               "own form goes in --tool-args";
+               "checker's own form goes in --tool-args";
     }
     if (rk_tool_has_known_kinds(tool) && !strpbrk(rule[0], "*?") && !rk_kind_is_known(rule[0])) {
         return "does not begin with a kind that any checker is known to report; copy the kind from "
@@ -84,7 +104,9 @@ static bool matches_kind(const char *pattern, const char *kind)
 // A file may be named with any number of its folders.
 static bool matches_file(const char *pattern, const RkFrame *place)
 {
-    pattern += g_str_has_prefix(pattern, "./") ? 2 : 0;
+    while (g_str_has_prefix(pattern, "./") || g_str_has_prefix(pattern, "../")) {
+        pattern = strchr(pattern, '/') + 1;
+    }
     g_autofree char *with_line = g_strdup_printf("%s:%u", place->file, place->line);
     for (size_t i = 0; place->file[i]; i++) {
         if ((i == 0 || place->file[i - 1] == '/') &&
@@ -133,7 +155,7 @@ char *rk_suppressions_format(const GArray *findings)
         bool is_odd_kind =
             rk_tool_has_known_kinds(finding->tool) && !rk_kind_is_known(finding->kind);
         if (find_fault_of_place(printable) || matches("(^|\\s)#", printable)) {
-            g_strdelimit(printable, " \t:#", '?');
+            g_strdelimit(printable, " \t:#,;()\"'`", '?');
         }
         g_string_append_printf(text, "\n# %s\n%s%s %s\n", message, finding->kind,
                                is_odd_kind ? "*" : "", printable);
