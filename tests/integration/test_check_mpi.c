@@ -279,6 +279,15 @@ static void test_fortran(gconstpointer data)
     }
 }
 
+static void test_merged_calls(void)
+{
+    shell_ok(
+        "mpif90.%s -g -Os -w -fallow-argument-mismatch \"$FIXTURES/mpi_merged_calls.f90\" -o app",
+        mpis[0].name);
+    check_ok(1, MPI "%s -n 1 ./app errs", mpis[0].launcher);
+    assert_marks("buffer-type 0 wrong");
+}
+
 static void test_mpi4py(gconstpointer python)
 {
     check_ok(0, MPI "%s \"$FIXTURES/mpi_misuse.py\"", (const char *)python);
@@ -306,6 +315,7 @@ static void add_slow_tests(void)
     g_test_add_data_func("/cxx/mpich", &mpis[1], test_cxx);
     g_test_add_data_func("/fortran/openmpi", &mpis[0], test_fortran);
     g_test_add_data_func("/fortran/mpich", &mpis[1], test_fortran);
+    g_test_add_func("/fortran/merged-calls", test_merged_calls);
     g_test_add_data_func("/mpi4py/openmpi", "mpirun.openmpi -n 2 " DEBIAN_PYTHON, test_mpi4py);
     g_test_add_data_func("/mpi4py/mpich",
                          TOOLS "/mpi4py/bin/mpiexec -n 2 " TOOLS "/mpi4py/bin/python", test_mpi4py);

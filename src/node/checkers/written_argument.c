@@ -59,14 +59,22 @@ static char *name_variable(const char *call, int position, bool is_fortran)
     return is_fortran ? g_ascii_strdown(name, -1) : g_steal_pointer(&name);
 }
 
-static bool find_variable(Dwarf_Die *function, uint64_t pc, const char *name,
-                          RkScopeVariable *found)
+static bool is_macro(const char *source, const char *name)
 {
+    g_autofree char *definition = g_strdup_printf("#\\s*define\\s+%s\\s", name);
+    return g_regex_match_simple(definition, source, G_REGEX_RAW, 0);
+}
+
+// A block's variable hides an outer one only from its declaration on.
+static bool find_variable(RkCodePlace *place, uint64_t pc, const char *name, RkScopeVariable *found)
+{
+    Dwarf_Die *function = &place->function;
     g_autoptr(GArray) inlined = rk_scope_list_inlined_calls(function, pc);
     g_autoptr(GArray) locals = rk_scope_list_variables(function, pc, inlined->len);
     *found = (RkScopeVariable){0};
     RK_FOREACH_VALUE (const RkScopeVariable, local, locals) {
-        *found = g_strcmp0(local->name, name) == 0 ? *local : *found;
+        bool is_later = local->line > place->line && !rk_scope_is_fortran(function);
+        *found = g_strcmp0(local->name, name) == 0 && !is_later ? *local : *found;
     }
     return found->name || rk_scope_find_global(function, pc, inlined->len, name, found);
 }
@@ -99,6 +107,16 @@ static bool find_element(Dwarf_Die *variable, bool is_fortran, Dwarf_Die *elemen
                                                    : find_vector_element(&type, element);
 }
 
+// In C, a call whose datatype is a variable is often in a routine that serves any type. And an
+// optimiser may merge two calls, so that the line is another call's.
+static bool is_datatype_of(const char *call, const char *datatype, RkCodePlace *place)
+{
+    bool is_fortran = rk_scope_is_fortran(&place->function);
+    g_autofree char *named = g_strdup_printf(",[\\s&]*%s[\\s&]*,", datatype);
+    return (is_fortran && g_strcmp0(place->unit->optimisation, "-O0") == 0) ||
+           g_regex_match_simple(named, call, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 bool rk_written_argument_find(RkBinary *binary, uint64_t pc, const RkBufferArgument *argument,
                               const char **variable, RkScalar *element)
 {
@@ -110,11 +128,10 @@ bool rk_written_argument_find(RkBinary *binary, uint64_t pc, const RkBufferArgum
     g_auto(RkStatement) statement = rk_statement_read(place.source, place.file, place.line, true);
     const char *call = find_only_call(&statement, argument->call);
     g_autofree char *name = call ? name_variable(call, argument->position, is_fortran) : NULL;
-    g_autofree char *datatype = g_strdup_printf(",\\s*%s\\s*,", argument->datatype);
     RkScopeVariable found;
     Dwarf_Die type;
-    if (!name || !(is_fortran || g_regex_match_simple(datatype, call, G_REGEX_RAW, 0)) ||
-        !find_variable(&place.function, pc, name, &found) ||
+    if (!name || !is_datatype_of(call, argument->datatype, &place) ||
+        is_macro(place.source, name) || !find_variable(&place, pc, name, &found) ||
         !find_element(&found.die, is_fortran, &type) || dwarf_tag(&type) != DW_TAG_base_type) {
         return false;
     }

@@ -12,8 +12,9 @@ typedef struct {
 
 /**
  * Finds the variable that the call at @pc passes as @argument, and the type of its elements. That
- * is one of Fortran's allocatable arrays; or a pointer or a std::vector, if there is no cast and
- * the call names the datatype itself. @variable is interned.
+ * is one of Fortran's allocatable arrays; or a pointer or a std::vector, if there is no cast. The
+ * call must name the datatype itself, except in Fortran that is not optimised. @variable is
+ * interned.
  */
 bool rk_written_argument_find(RkBinary *binary, uint64_t pc, const RkBufferArgument *argument,
                               const char **variable, RkScalar *element);
