@@ -64,16 +64,24 @@ static long call_with_stream(Function *next, const long *a, RkHeapSighting sight
     X(pread, buffer, WRITING)                                                                      \
     X(pread64, buffer, WRITING)                                                                    \
     X(recv, buffer, WRITING)                                                                       \
+    X(recvfrom, buffer, WRITING)                                                                   \
     X(write, buffer, READING)                                                                      \
     X(pwrite, buffer, READING)                                                                     \
     X(pwrite64, buffer, READING)                                                                   \
     X(send, buffer, READING)                                                                       \
+    X(sendto, buffer, READING)                                                                     \
+    X(preadv, vector, WRITING)                                                                     \
+    X(preadv64, vector, WRITING)                                                                   \
+    X(pwritev, vector, READING)                                                                    \
+    X(pwritev64, vector, READING)                                                                  \
     X(readv, vector, WRITING)                                                                      \
     X(writev, vector, READING)                                                                     \
     X(process_vm_readv, vector, WRITING)                                                           \
     X(process_vm_writev, vector, READING)                                                          \
     X(fread, stream, WRITING)                                                                      \
-    X(fwrite, stream, READING)
+    X(fread_unlocked, stream, WRITING)                                                             \
+    X(fwrite, stream, READING)                                                                     \
+    X(fwrite_unlocked, stream, READING)
 
 #define DEFINE(name, form, access)                                                                 \
     static Function *find_##name(void)                                                             \
