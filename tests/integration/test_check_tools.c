@@ -8,7 +8,8 @@
 static void assert_only_real_races(const char *program, const char *races)
 {
     check_ok(0, "--tool tsan -- %s", program);
-    check_ok(1, "--tool tsan -- %s race", program);
+    shell_ok("! " CHECK "--tool tsan -- %s race >shown 2>&1 && ! grep -E 'teams.c|tasks.c' shown",
+             program);
     assert_jq(CHECKED, "[.findings[] | " MARK "] | join(\" \")", races);
 }
 
@@ -46,6 +47,14 @@ static void test_openmp_in_fortran(gconstpointer data)
     assert_findings("data-race 1 race access=race");
 }
 
+static void test_threads_in_mpi(gconstpointer data)
+{
+    const char *mpi = data;
+    shell_ok("mpicc.%s -g -fopenmp -fsanitize=thread \"$FIXTURES/openmp_messages.c\" -o app", mpi);
+    g_autofree char *launch = g_strdup_printf("mpirun.%s -n 2 ./app", mpi);
+    assert_only_real_races(launch, "sent");
+}
+
 static void test_origins(void)
 {
     shell_ok("gcc -g -w \"$FIXTURES/unset_and_forked.c\" -o app");
@@ -69,6 +78,8 @@ static void test_children(gconstpointer tool)
               "[.findings[] | \"\\(" MARK ") \\(.ranks) \\(.count)\"] | sort | join(\", \")",
               "executes 0 1, exits 0 2, inherited 0 2, killed 0 1");
     assert_jq(CHECKED, ".unreached", "[]");
+    // A kind that suppressions do not know would be written with a wildcard.
+    shell_ok("! grep '^[^ ]*[*] ' out/suppressions.txt");
 }
 
 int main(int argc, char **argv)
@@ -82,6 +93,8 @@ int main(int argc, char **argv)
         g_test_add_data_func("/children/asan", "asan", test_children);
         g_test_add_data_func("/openmp/optimised", "gcc -O2", test_openmp);
         g_test_add_data_func("/openmp/clang", "clang", test_openmp);
+        g_test_add_data_func("/openmp/messages/openmpi", "openmpi", test_threads_in_mpi);
+        g_test_add_data_func("/openmp/messages/mpich", "mpich", test_threads_in_mpi);
         g_test_add_func("/openmp/plugin", test_openmp_in_plugin);
         g_test_add_data_func("/openmp/fortran/openmpi", "openmpi", test_openmp_in_fortran);
         g_test_add_data_func("/openmp/fortran/mpich", "mpich", test_openmp_in_fortran);

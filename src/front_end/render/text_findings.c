@@ -172,6 +172,7 @@ static void put_noise(RkScreen *screen, const RkReport *report)
     static const char *const sources[][2] = {{"MPI", "from MPI"},
                                              {"NCCL", "from NCCL"},
                                              {"OpenMP", "from OpenMP"},
+                                             {"Fortran", "from Fortran's runtime"},
                                              {"Python", "from Python"},
                                              {"loader", "from the loader"},
                                              {"pool", "from a framework's pool"},

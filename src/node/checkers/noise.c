@@ -145,9 +145,23 @@ static bool is_loaders(const RkDefect *defect)
 static bool is_intercepted(const RkFrame *frame)
 {
     return rk_text_matches(frame->function,
-                           "__interceptor_* ___interceptor_* __tsan_* mem??? memmove "
+                           "__interceptor_* ___interceptor_* __tsan_* memcpy memset memcmp memmove "
                            "malloc calloc realloc free memalign aligned_alloc "
                            "posix_memalign pthread_*");
+}
+
+// Returns the name of the module that has called the intercepted function in which @stack ends; or
+// NULL. That function has several frames if the checker has debug information.
+static const char *find_caller(const RkLogStack *stack)
+{
+    size_t depth = 0;
+    while (depth < stack->frames->len && (is_intercepted(rk_frames_at(stack->frames, depth)) ||
+                                          is_in(stack, depth, "vgpreload_*"))) {
+        depth++;
+    }
+    const char *module =
+        depth > 0 && depth < stack->frames->len ? rk_frames_at(stack->frames, depth)->module : NULL;
+    return module ? rk_text_basename(module) : NULL;
 }
 
 // The sanitizer sees only the runtime's calls of memcpy(), free() and the like, on its own memory.
@@ -157,14 +171,26 @@ static bool is_openmps(const RkDefect *defect)
                        i < defect->stacks->len;
          i++) {
         const RkLogStack *stack = defect->stacks->pdata[i];
-        const char *caller = stack->frames->len > 1 ? rk_frames_at(stack->frames, 1)->module : NULL;
+        const char *caller = find_caller(stack);
         if ((i == 0 || rk_text_matches(stack->role, "access")) && caller &&
-            rk_module_is_openmp(rk_text_basename(caller)) &&
-            is_intercepted(rk_frames_at(stack->frames, 0))) {
+            rk_module_is_openmp(caller)) {
             return true;
         }
     }
     return false;
+}
+
+// libgfortran takes the lock of its table of units and that of a unit in either order, so a program
+// that opens a file would have a finding.
+static bool is_fortrans(const RkDefect *defect)
+{
+    bool is_its_order = rk_text_matches(defect->kind, "lock-order-inversion LockOrder");
+    for (size_t i = 0; is_its_order && i < defect->stacks->len; i++) {
+        const RkLogStack *stack = defect->stacks->pdata[i];
+        is_its_order = (i > 0 && strstr(stack->label, " created by ")) ||
+                       rk_text_matches(find_caller(stack), "libgfortran*");
+    }
+    return is_its_order;
 }
 
 const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
@@ -184,6 +210,9 @@ const char *rk_noise_source(const RkDefect *defect, const RkOwnership *owners)
     }
     if (is_openmps(defect)) {
         return "OpenMP";
+    }
+    if (is_fortrans(defect)) {
+        return "Fortran";
     }
     if (is_loaders(defect)) {
         return "loader";

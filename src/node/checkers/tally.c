@@ -113,7 +113,8 @@ static GArray *keep_traces(RkTally *tally, const RkDefect *defect, const RkOwner
 }
 
 // All uses of one unset value are one finding. Its origin has the callers too, since many values
-// may come from one wrapper of malloc(). Returns NULL if the defect has no origin.
+// may come from one wrapper of malloc(); those with such a name do not count towards the limit.
+// Returns NULL if the defect has no origin.
 static char *make_key_of_origin(const RkDefect *defect, const RkOwnership *owners)
 {
     for (size_t i = 1; defect->class == RK_DEFECT_UNDEFINED && i < defect->stacks->len; i++) {
@@ -121,9 +122,12 @@ static char *make_key_of_origin(const RkDefect *defect, const RkOwnership *owner
         if (owners[i].place && rk_text_matches(stack->role, "origin")) {
             GString *key = g_string_new("origin");
             size_t first = owners[i].place - rk_frames_at(stack->frames, 0);
-            for (size_t at = first; at < MIN(first + ORIGIN_FRAMES, stack->frames->len); at++) {
-                g_autofree char *name = name_place(rk_frames_at(stack->frames, at));
+            for (size_t at = first, n_counted = 0;
+                 at < stack->frames->len && n_counted < ORIGIN_FRAMES; at++) {
+                const RkFrame *frame = rk_frames_at(stack->frames, at);
+                g_autofree char *name = name_place(frame);
                 g_string_append_printf(key, "\n%s", name);
+                n_counted += !(frame->function && strcasestr(frame->function, "alloc"));
             }
             return g_string_free(key, false);
         }

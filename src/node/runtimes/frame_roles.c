@@ -23,7 +23,7 @@ static const char runtime_modules[] =
     "libgfortran* libifcore* libflang* libasan.* libtsan.* "
     "libubsan.* liblsan.* libclang_rt.* libucp.* libuct* libucs* libucm.* libucc.* libfabric.* "
     "libpsm* libibverbs.* librdmacm.* libmlx5* libcxi.* libxpmem.* libhcoll.* "
-    "librankle-heap.* librankle-gpu-dumps.* librankle-replay.* "
+    "librankle-heap.* librankle-gpu-dumps.* librankle-replay.* librankle-openmp.* "
     "libevent.* libevent-* libevent_core* "
     "libevent_pthreads* libhwloc.*";
 

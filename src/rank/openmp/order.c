@@ -36,3 +36,15 @@ void rk_acquire(RkToken token)
         __tsan_acquire(token);
     }
 }
+
+RkToken rk_token_of_events(void)
+{
+    static uint64_t token;
+    return &token;
+}
+
+void rk_follow_tasks(RkToken token)
+{
+    rk_acquire(token);
+    rk_acquire(rk_token_of_events());
+}

@@ -34,3 +34,9 @@ RkToken rk_token_of_dependence(uintptr_t address, bool is_written);
 /** These do nothing for NULL, or in a program without the sanitizer. */
 void rk_release(RkToken token);
 void rk_acquire(RkToken token);
+
+/** Any thread releases this one as it fulfils the event that a detached task waits for. */
+RkToken rk_token_of_events(void);
+
+/** Acquires @token, which tasks release as they end. Any of them may have been detached. */
+void rk_follow_tasks(RkToken token);

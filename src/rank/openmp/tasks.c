@@ -68,7 +68,7 @@ static Dependence read_dependence(const uintptr_t *list, size_t index)
 
 static void follow(Dependence dependence)
 {
-    rk_acquire(rk_token_of_dependence(dependence.address, true));
+    rk_follow_tasks(rk_token_of_dependence(dependence.address, true));
     rk_acquire(dependence.is_written ? rk_token_of_dependence(dependence.address, false) : NULL);
 }
 
@@ -160,7 +160,7 @@ static void begin_group(void)
 
 static void end_group(void)
 {
-    rk_acquire(rk_task.group);
+    rk_follow_tasks(rk_task.group);
     rk_task.group = --rk_task.n_groups == 0 ? rk_task.outer_group : rk_task.group;
 }
 
@@ -194,7 +194,7 @@ static long wait_for_group(RkRuntimeFunction *original, RkArguments *arguments)
 static long wait_for_children(RkRuntimeFunction *original, RkArguments *arguments)
 {
     long result = rk_runtime_call(original, arguments);
-    rk_acquire(rk_task.children);
+    rk_follow_tasks(rk_task.children);
     return result;
 }
 
@@ -208,6 +208,14 @@ static long wait_for_dependences(RkRuntimeFunction *original, RkArguments *argum
     return result;
 }
 
+static long fulfil_event(RkRuntimeFunction *original, RkArguments *arguments)
+{
+    rk_release(rk_token_of_events());
+    return rk_runtime_call(original, arguments);
+}
+
+RK_WRAP(omp_fulfill_event, fulfil_event)
+RK_WRAP(omp_fulfill_event_, fulfil_event)
 RK_WRAP(GOMP_task, create_task)
 RK_WRAP(GOMP_taskloop, create_loop)
 RK_WRAP(GOMP_taskloop_ull, create_loop)

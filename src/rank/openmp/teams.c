@@ -34,7 +34,7 @@ static long run_region(RkRuntimeFunction *original, RkArguments *arguments, void
     arguments->at[1] = (long)&region;
     rk_release(region.start);
     long result = rk_runtime_call(original, arguments);
-    rk_acquire(region.task.barrier);
+    rk_follow_tasks(region.task.barrier);
     rk_acquire(region.task.next_barrier);
     return result;
 }
@@ -66,7 +66,7 @@ static long pass_barrier(RkRuntimeFunction *original, RkArguments *arguments)
     RkToken barrier = rk_task.barrier;
     rk_release(barrier);
     long result = rk_runtime_call(original, arguments);
-    rk_acquire(barrier);
+    rk_follow_tasks(barrier);
     rk_task.barrier = rk_task.next_barrier;
     rk_task.next_barrier = barrier;
     return result;
