@@ -58,8 +58,8 @@ def last_write() -> Iterator[Result]:
 
 
 def against_gdb() -> Iterator[Result]:
-    """Both run the same stretch of 2 million instructions, and go back half of it."""
-    command = [build("sweeps", "gcc"), "1000", "200"]
+    """Both run the same stretch of 40 sweeps, and go back half of it."""
+    command = [build("sweeps", "gcc"), "1000", "40"]
     record(command)
     search = [*TO_END, "watch late[0]", "reverse-continue"]
     own_s = sum(time_commands(search))
