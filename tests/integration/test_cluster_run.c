@@ -132,6 +132,20 @@ static void test_time_limit(void)
     assert_culprit("4-5", "mpi_nodes.c", "bad-node");
 }
 
+// Slurm signals the ranks and their gdbs too, so the stacks are those of an earlier sample.
+static void test_offline_time_limit(void)
+{
+    cluster_submit(SHAPE " --time=5", "rankle debug --batch -o page.html -- "
+                                      "srun --mpi=pmix ./mpi_nodes.openmpi bad-node");
+    login_ok("until grep -q 'The last sample' page.html; do sleep 0.5; done");
+    login_ok("scontrol update JobId=$(<job) EndTime=now+1");
+    cluster_await_log("DUE TO TIME LIMIT");
+    cluster_await_idle();
+    g_autofree char *page = shell_output("sed 's/<[^>]*>/ /g' page.html | tr -s ' \\n' ' '");
+    assert_matches(page,
+                   "SIGTERM, as at a time limit, .* bad_node mpi_nodes.c.* Commands and stops");
+}
+
 static void test_stacks_and_release(void)
 {
     cluster_launch(RUN SSH_OPENMPI " ./mpi_nodes.openmpi bad-node");
@@ -479,6 +493,7 @@ int main(int argc, char **argv)
         g_test_add_func("/later-exception-is-held", test_later_exception_is_held);
         g_test_add_func("/truncation", test_truncation);
         g_test_add_func("/time-limit", test_time_limit);
+        g_test_add_func("/offline-time-limit", test_offline_time_limit);
         g_test_add_func("/cut-node", test_cut_node);
     }
     return suite_run();

@@ -91,6 +91,9 @@ static void test_time_limit(gconstpointer data)
     g_autoptr(Job) job = job_start(
         "exec " OFFLINE "-ex 'trace %s i' -ex continue -- ./unattended 3 0 never", at("step"));
     await(page_has("rank 0 sleeps") && page_has("3 hits in 1 rank"));
+    if (signal == SIGKILL) {
+        await(page_has("The last sample while the job ran"));
+    }
     g_autoptr(GArray) processes = list_process_tree(job->pid);
     for (size_t i = 0; i < processes->len; i++) {
         kill(g_array_index(processes, pid_t, i), signal);
@@ -100,6 +103,9 @@ static void test_time_limit(gconstpointer data)
     assert_contains(page, signal == SIGTERM ? "SIGTERM, as at a time limit" : "Unfinished");
     assert_contains(page, " 1 0 0 2 0 1 3 0 2 ");
     assert_contains(page, "rank 0 sleeps");
+    if (signal == SIGKILL) {
+        assert_matches(page, "The last sample .* main unattended.c:\\d+ .* Commands and stops");
+    }
 }
 
 static void test_attached(void)
@@ -134,6 +140,69 @@ static void test_exit(void)
     g_assert_true(page_has("Failure in rank 0: Exited with status 4."));
 }
 
+static void assert_failure_stop(const char *what, const char *mark)
+{
+    g_autofree char *page = read_page("page.html"),
+                    *regex = g_strdup_printf("Failure in rank 1: %s, called by main at %s\\. .* "
+                                             "Locals of main .* zero 0 .* Commands and stops",
+                                             what, at(mark));
+    assert_matches(page, regex);
+}
+
+static void test_early_exit(void)
+{
+    prepare();
+    shell_ok(OFFLINE TWO_RANKS "0 0 exit && grep -x 'left in a buffer' unflushed");
+    assert_failure_stop("Ending the job with status 4 in exit", "exit");
+    g_assert_true(page_has(" exit The commands ended")); // No frame of Rankle's follows.
+}
+
+static void test_mpi_error(gconstpointer mpi)
+{
+    shell_ok("mpicc.%s -g \"$FIXTURES/unattended.c\" -o erring && " OFFLINE
+             "-- mpirun.%s -n 2 ./erring 0 0 mpi-error",
+             (const char *)mpi, (const char *)mpi);
+    assert_failure_stop("Fatal MPI error in MPI_Send", "mpi-error");
+}
+
+static void test_exits_that_do_not_stop(void)
+{
+    prepare();
+    shell_ok(OFFLINE TWO_RANKS "0 0 late-exit");
+    g_assert_true(page_has("Failure in rank 1: Exited with status 5."));
+    shell_ok(OFFLINE "-ex continue -ex continue" TWO_RANKS "0 0 exit");
+    g_assert_true(page_has("[1] Exited with status 4"));
+    shell_ok("\"$RANKLE\" debug --batch -ex continue" TWO_RANKS
+             "0 0 exit | grep -F '[1] Exited with status 4'");
+}
+
+static void test_error_from_main(void)
+{
+    shell_ok("echo 'int MPI_Init(void *, void *); int main(void) { return MPI_Init(0, 0) + 2; }' "
+             ">early.c && mpicc.openmpi -g early.c -o early && " OFFLINE "-- ./early");
+    g_assert_true(page_has("Failure in rank 0: Ending the job with status 2. "));
+}
+
+static void test_replay(void)
+{
+    prepare();
+    shell_ok("\"$RANKLE\" record --ranks 1 --dir recorded" TWO_RANKS "1 0 crash; "
+             "\"$RANKLE\" replay recorded --rank 1 --batch -o page.html");
+    g_autofree char *page = read_page("page.html");
+    assert_matches(page, "Launch line rankle replay recorded --rank=1 " DATE " Failure in rank 1");
+}
+
+static void test_many_stops(void)
+{
+    prepare();
+    shell_ok(OFFLINE "-ex 'break %s' -ex commands -ex continue -ex end -ex continue -- "
+                     "./unattended 1003 0 well >/dev/null && "
+                     "test $(grep -o 'Locals of' page.html | wc -l) = 1000 && "
+                     "test $(grep -o 'so many stops before' page.html | wc -l) = 3",
+             at("step"));
+    g_assert_true(page_has("The job finished"));
+}
+
 // Nothing shows that rank 0, which sleeps, will never stop.
 static void test_crash_ends_the_wait(void)
 {
@@ -154,6 +223,7 @@ static void test_python_runs_no_code(void)
              "        return ''\n"
              "def work(thing, n, items):\n"
              "    return items[n]\n"
+             "outer = 17\n"
              "work(Counted(), 41, [1, 2])\n"
              "END\n" OFFLINE "-ex 'break counts.py:6' -ex continue -ex continue -- " DEBIAN_PYTHON
              " counts.py");
@@ -162,6 +232,7 @@ static void test_python_runs_no_code(void)
                          "items \\[1, 2\\] .* Commands and stops");
     assert_matches(page, "Breakpoint 1, work at .* thing \\S*Counted[^[]* n 41 items \\[1, 2\\] .* "
                          "continue");
+    assert_matches(page, "traceback of IndexError.* outer=17 .* Commands and stops");
     assert_lacks(page, "repr was called");
 }
 
@@ -231,6 +302,7 @@ int main(int argc, char **argv)
     g_test_add_func("/bulk", test_bulk);
     g_test_add_data_func("/time-limit/sigterm", GINT_TO_POINTER(SIGTERM), test_time_limit);
     g_test_add_func("/python-runs-no-code", test_python_runs_no_code);
+    g_test_add_func("/early-exit", test_early_exit);
     g_test_add_func("/files", test_files);
     g_test_add_func("/origins", test_origins);
     if (g_test_slow()) {
@@ -238,6 +310,12 @@ int main(int argc, char **argv)
         g_test_add_func("/attached", test_attached);
         g_test_add_func("/deadlock", test_deadlock);
         g_test_add_func("/exit", test_exit);
+        g_test_add_func("/exits-that-do-not-stop", test_exits_that_do_not_stop);
+        g_test_add_data_func("/mpi-error/openmpi", "openmpi", test_mpi_error);
+        g_test_add_data_func("/mpi-error/mpich", "mpich", test_mpi_error);
+        g_test_add_func("/error-from-main", test_error_from_main);
+        g_test_add_func("/replay", test_replay);
+        g_test_add_func("/many-stops", test_many_stops);
         g_test_add_func("/crash-ends-the-wait", test_crash_ends_the_wait);
     }
     return suite_run();

@@ -62,6 +62,10 @@ static const RkEnum stop_reasons =
             "signal", "no_history", "halt", "start", "before_start", "attach", "abort", "failure",
             "uncaught", "fatal_signal", "gpu_fault", "evaluated", "divergence", "other");
 
+static const RkSchema abort_cause_schema =
+    RK_SCHEMA(AbortCause, RK_FIELD(RkAbortCause, exit_status, U32),
+              RK_FIELD(RkAbortCause, is_mpi_error, BOOL));
+
 const RkSchema rk_stop_schema =
     RK_SCHEMA(Stop, RK_FIELD(RkStop, reason, ENUM, .enumeration = &stop_reasons),
               RK_FIELD(RkStop, breakpoint, U32), RK_FIELD(RkStop, other_breakpoints, RANKS),
@@ -72,6 +76,7 @@ const RkSchema rk_stop_schema =
               RK_FIELD(RkStop, content, POINTER, .schema = &rk_content_schema),
               RK_FIELD(RkStop, returned, STRING),
               RK_FIELD(RkStop, returned_content, POINTER, .schema = &rk_content_schema),
+              RK_FIELD(RkStop, abort_cause, STRUCT, .schema = &abort_cause_schema),
               RK_FIELD(RkStop, remark, STRUCT, .schema = &rk_step_remark_schema),
               RK_FIELD(RkStop, history_limit, ENUM, .enumeration = &rk_history_limit_enum),
               RK_FIELD(RkStop, float_hit, POINTER, .schema = &rk_float_hit_schema),

@@ -87,6 +87,12 @@ typedef enum {
 /** Returns the interned name that users see. A rank that is being attached to is "running". */
 const char *rk_run_state_name(RkRunState state);
 
+/** Why a rank ends the job. Neither is set for a call of MPI_Abort. */
+typedef struct {
+    uint32_t exit_status; /* With which it is in exit(). */
+    bool is_mpi_error;
+} RkAbortCause;
+
 /** The fields of RkStop that a reason sets are named after it. */
 typedef enum {
     RK_STOP_STEP,             /* A step has ended. */
@@ -100,7 +106,7 @@ typedef enum {
     RK_STOP_START,            /* A launched rank has reached the start of its program. */
     RK_STOP_BEFORE_START,     /* It cannot be run to there, since main has no symbol. */
     RK_STOP_ATTACH,           /* It was attached to, or its core file was opened. */
-    RK_STOP_ABORT,            /* It is about to end the job, as by MPI_Abort. */
+    RK_STOP_ABORT,            /* abort_cause: it is about to end the job, as by MPI_Abort. */
     RK_STOP_FAILURE,          /* failure: at which `rankle run` has held it, such as a crash. */
     RK_STOP_UNCAUGHT,         /* exceptions, and in detail the thread's name if only that ends. */
     RK_STOP_FATAL_SIGNAL,     /* signal: the one that has made its core file. */
@@ -145,6 +151,7 @@ typedef struct {
     RkContent *old_content, *content; /* Of those, if they are cut short. */
     char *returned;                   /* The value of the function that `finish` has left. */
     RkContent *returned_content;      /* Of that, if it is cut short. */
+    RkAbortCause abort_cause;
     RkStepRemark remark;
     RkHistoryLimit history_limit;
     RkFloatHit *float_hit;

@@ -72,8 +72,9 @@ typedef struct {
 
 typedef struct {
     uint8_t kind;
-    uint8_t status;       /* Of RK_LINK_LEAVE. */
-    uint16_t zero;        /* Valgrind would report the sending of padding. */
+    uint8_t status;       /* Of RK_LINK_LEAVE, and of an RK_LINK_ABORT from exit(). */
+    uint8_t is_failure;   /* RK_LINK_ABORT is for a fatal MPI error or exit(), not MPI_Abort. */
+    uint8_t zero;         /* Valgrind would report the sending of padding. */
     int32_t tid;          /* The thread that sends it. */
     uint64_t python_hook; /* Where a Python interpreter has its RkPythonHook; else 0. */
     uint64_t fallback;    /* Where the sender has its RkFallback, or 0. */

@@ -152,6 +152,11 @@ void rk_console_note_events(const RkApp *app, const RkAnswers *log, void *consol
     rk_offline_note_events(((RkConsole *)console)->offline, app, log);
 }
 
+void rk_console_note_stacks(const RkApp *app, const RkReport *report, void *console)
+{
+    rk_offline_note_stacks(((RkConsole *)console)->offline, app, report);
+}
+
 static void begin_line(const char *line, void *console)
 {
     rk_offline_add_command(((RkConsole *)console)->offline, line);

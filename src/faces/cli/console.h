@@ -33,4 +33,5 @@ void rk_console_show(RkConsole *console, const RkAnswers *answers);
 /** For RkSessionOptions, with an RkConsole as @data. */
 void rk_console_show_output(const RkApp *app, const char *text, void *data);
 void rk_console_note_events(const RkApp *app, const RkAnswers *log, void *console);
+void rk_console_note_stacks(const RkApp *app, const RkReport *report, void *console);
 void rk_console_show_traces(const RkAnswers *traces, void *console);

@@ -242,7 +242,8 @@ static int debug_at_prompt(Arguments *arguments, RkSessionOptions options, RkOff
         !arguments->is_batch && !console.is_json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     options.render = console.render;
     options.render.colour &= !offline; // A stack tree's text goes into the page too.
-    options.is_unattended = offline != NULL;
+    options.is_unattended = options.watch.debugs_crash = offline != NULL;
+    options.note_stacks = offline ? rk_console_note_stacks : NULL;
     options.note_events = offline ? rk_console_note_events : NULL;
     options.show_output = rk_console_show_output;
     options.show_traces = console.is_json ? NULL : rk_console_show_traces;
@@ -297,15 +298,28 @@ static char **list_inputs(const Arguments *arguments)
     return rk_paths_in_words((const char *const *)words);
 }
 
+// Returns the launch line that the page gives, or NULL. A replay's own would mean nothing to a
+// user.
+static char **list_launch_words(const Arguments *arguments)
+{
+    const RkReplayOptions *replay = &arguments->replay;
+    if (!replay->path) {
+        return g_strdupv(arguments->launch);
+    }
+    g_autofree char *rank =
+        replay->rank == RK_NO_RANK ? NULL : g_strdup_printf("--rank=%u", replay->rank);
+    return g_strdupv((char *[]){"rankle", "replay", (char *)replay->path, rank, NULL});
+}
+
 static int debug_offline(Arguments *arguments, RkSessionOptions options, GError **error)
 {
-    g_auto(GStrv) inputs = list_inputs(arguments);
+    g_auto(GStrv) inputs = list_inputs(arguments), launch = list_launch_words(arguments);
     g_autoptr(RkOffline) offline =
-        rk_offline_new(arguments->page, (const char *const *)inputs, arguments->launch, error);
+        rk_offline_new(arguments->page, (const char *const *)inputs, launch, error);
     if (!offline) {
         return RK_EXIT_UNABLE;
     }
-    if (arguments->launch && arguments->commands->len == 0) {
+    if (launch && arguments->commands->len == 0) {
         g_ptr_array_add(arguments->commands, g_strdup("continue"));
     }
     int status = debug_at_prompt(arguments, options, offline, error);

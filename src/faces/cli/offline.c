@@ -13,6 +13,8 @@
 
 #include <string.h>
 
+#define HIT_HEADING "(a breakpoint that has commands is hit)"
+
 enum {
     STEP_BYTES = 2 << 20,     // At each end of the page's steps,
     OUTPUT_BYTES = 256 << 10, // and of an application's output.
@@ -45,6 +47,7 @@ static void app_free(gpointer data)
     rk_answers_free(app->states);
     g_free(app->failure);
     g_free(app->last_look);
+    g_free(app->earlier_look);
     g_free(app->last_verdict);
     g_free(app);
 }
@@ -77,6 +80,7 @@ static App *follow(RkOffline *offline, const RkApp *live)
             app->shown.origin.launch = rk_launch_line_format(launch);
         }
         g_clear_pointer(&app->shown.failure, g_free);
+        g_clear_pointer(&app->shown.earlier_look, g_free);
     }
     return app;
 }
@@ -196,6 +200,9 @@ static void survey(RkOffline *offline, RkApp *live, bool is_open, GString *marku
     } else {
         rk_html_put_missing_stop(markup, error);
     }
+    if (report && report->unreached->items->len == 0) {
+        g_clear_pointer(&app->shown.earlier_look, g_free);
+    }
     if (report && !app->shown.is_launched && (report->origin.launch || report->origin.command)) {
         app->shown.origin = report->origin;
     }
@@ -266,7 +273,7 @@ void rk_offline_add_reply(RkOffline *offline, const char *line, const RkReply *r
                         session->apps->len > 1);
     // A line in a block has not been announced, and is left out if it has no answer.
     if (reply->is_nested && markup->len > 0) {
-        rk_offline_add_command(offline, line);
+        rk_offline_add_command(offline, g_str_equal(line, "commands") ? HIT_HEADING : line);
     }
     add_step(offline, markup);
     offline->page.n_failed_commands += reply->has_failed;
@@ -326,6 +333,19 @@ void rk_offline_note_events(RkOffline *offline, const RkApp *app, const RkAnswer
                 (uint64_t)hits.n_hits * rk_rank_set_count(answer->ranks);
         }
     }
+    rk_offline_file_touch(offline->file);
+}
+
+void rk_offline_note_stacks(RkOffline *offline, const RkApp *app, const RkReport *report)
+{
+    RkPageApp *shown = &follow(offline, app)->shown;
+    if (report->stacks->len == 0) {
+        return;
+    }
+    GString *markup = g_string_new(NULL);
+    rk_html_put_earlier_stacks(markup, report, g_get_monotonic_time() - offline->began_us);
+    g_free(shown->earlier_look);
+    shown->earlier_look = g_string_free(markup, false);
     rk_offline_file_touch(offline->file);
 }
 

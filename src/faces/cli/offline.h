@@ -20,9 +20,10 @@ void rk_offline_add_command(RkOffline *offline, const char *line);
  * it says that ranks have stopped. */
 void rk_offline_add_reply(RkOffline *offline, const char *line, const RkReply *reply);
 
-/** These two are for RkSessionOptions, and never wait. */
+/** These three are for RkSessionOptions, and never wait. */
 void rk_offline_add_output(RkOffline *offline, const RkApp *app, const char *text);
 void rk_offline_note_events(RkOffline *offline, const RkApp *app, const RkAnswers *log);
+void rk_offline_note_stacks(RkOffline *offline, const RkApp *app, const RkReport *report);
 
 /** Takes a last look at the ranks. @refusal is why the session could not begin, or NULL. */
 void rk_offline_conclude(RkOffline *offline, const GError *refusal);

@@ -12,7 +12,7 @@ static void put_line(GString *page, const char *title, const char *line)
 static char *format_date(const char *date)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(date, NULL);
-    return time ? g_date_time_format(time, "%F %T %:z") : g_strdup(date);
+    return time ? g_date_time_format(time, RK_HTML_DATE_FORMAT) : g_strdup(date);
 }
 
 void rk_html_put_origin(GString *page, const RkReportOrigin *origin, bool is_job)

@@ -7,6 +7,9 @@
 
 #include "front_end/render/render.h"
 
+/** For g_date_time_format(). */
+#define RK_HTML_DATE_FORMAT "%F %T %:z"
+
 /** Returns the start of a page, with its styles. */
 GString *rk_html_begin_page(void);
 

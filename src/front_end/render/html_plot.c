@@ -19,12 +19,14 @@ enum {
     N_TELLING_DIGITS = 4, // After those that all labels have in common.
     N_LEVELS = 3,
     N_POSITION_LABELS = 4,
+    MIN_LOGARITHMIC_RATIO = 100000,
 };
 
 typedef struct {
     RkBin range;
     uint32_t last;
     int left;
+    bool is_logarithmic;
 } Axes;
 
 static Axes measure(const RkPlot *plot)
@@ -37,6 +39,9 @@ static Axes measure(const RkPlot *plot)
             rk_bin_merge(&axes.range, &series->bins[bin]);
         }
     }
+    // A residual that falls by many powers of ten would lie on the axis. A counter stays straight.
+    axes.is_logarithmic = axes.range.has_finite && axes.range.low > 0 && axes.range.low < 1 &&
+                          axes.range.high / axes.range.low >= MIN_LOGARITHMIC_RATIO;
     return axes;
 }
 
@@ -49,6 +54,11 @@ static int x_of(const Axes *axes, double position)
 static int y_of(const Axes *axes, double value)
 {
     double low = axes->range.low, high = axes->range.high;
+    if (axes->is_logarithmic) {
+        low = log(low);
+        high = log(high);
+        value = log(value);
+    }
     // The difference of two large numbers may overflow.
     double scale = high - low > DBL_MAX ? 0.5 : 1;
     double share = low < high ? (value * scale - low * scale) / (high * scale - low * scale) : 0.5;
@@ -56,10 +66,13 @@ static int y_of(const Axes *axes, double value)
 }
 
 // Gives the levels as many digits as tell them apart. Returns how many levels there are.
-static size_t label_levels(const RkBin *range, double levels[N_LEVELS],
+static size_t label_levels(const Axes *axes, double levels[N_LEVELS],
                            char labels[N_LEVELS][G_ASCII_DTOSTR_BUF_SIZE])
 {
-    double middle = range->low / 2 + range->high / 2;
+    const RkBin *range = &axes->range;
+    double middle = axes->is_logarithmic
+                        ? pow(10, round((log10(range->low) + log10(range->high)) / 2))
+                        : range->low / 2 + range->high / 2;
     size_t count = !range->has_finite                              ? 0
                    : range->low == range->high                     ? 1
                    : middle <= range->low || middle >= range->high ? 2
@@ -79,7 +92,7 @@ static void put_levels(GString *page, Axes *axes)
 {
     double levels[N_LEVELS];
     char labels[N_LEVELS][G_ASCII_DTOSTR_BUF_SIZE];
-    size_t count = label_levels(&axes->range, levels, labels), longest = strlen("rank");
+    size_t count = label_levels(axes, levels, labels), longest = strlen("rank");
     for (size_t i = 0; i < count; i++) {
         longest = MAX(longest, strlen(labels[i]));
     }
@@ -132,9 +145,9 @@ void rk_html_put_plot(GString *page, const RkPlot *plot)
 {
     Axes axes = measure(plot);
     rk_html_put(page,
-                "<figure><figcaption>%s</figcaption>"
+                "<figure><figcaption>%s%s</figcaption>"
                 "<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">",
-                plot->title, WIDTH, HEIGHT, plot->title);
+                plot->title, axes.is_logarithmic ? " (log scale)" : "", WIDTH, HEIGHT, plot->title);
     put_levels(page, &axes);
     put_positions(page, plot, &axes);
     g_autoptr(GString) marks = g_string_new(NULL);

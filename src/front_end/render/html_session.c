@@ -23,7 +23,7 @@ static const char styles[] =
     "h3, .answer b, table { font: 13px/1.6 ui-monospace, monospace }\n"
     "h3 { font-weight: 600; margin: .6em 0 .2em; padding-top: .6em;\n"
     "  border-top: 1px solid var(--line); white-space: pre-wrap }\n"
-    "time { float: right; font-weight: 400; color: var(--faint) }\n"
+    "h3 time { float: right; font-weight: 400; color: var(--faint) }\n"
     ".answer { display: flex; gap: 1ch } .answer b { flex: none } .answer b:empty { display: none "
     "}\n"
     ".answer b, .values b { color: var(--link); font-weight: 600 }\n"
@@ -37,7 +37,8 @@ static const char styles[] =
     "th { font-weight: 600 } .variables th { width: 1% }\n"
     "thead th { position: sticky; top: 0; background: var(--card) }\n"
     ".values { white-space: normal; overflow-wrap: break-word }\n"
-    ".values span { display: inline-block; margin-right: 2ch; white-space: pre-wrap }\n"
+    ".values span { display: inline-flex; gap: 1ch; margin-right: 2ch; white-space: pre-wrap }\n"
+    ".values b { flex: none }\n"
     ".variables .values { overflow-wrap: anywhere }\n"
     ".plots { display: flex; flex-wrap: wrap; gap: 0 2% }\n"
     "figure { flex: 0 1 49%; min-width: 18em; margin: .4em 0 }\n"
@@ -157,8 +158,9 @@ static void put_verdict(GString *page, const RkSessionPage *session)
     if (session->refusal) {
         rk_html_put(page, "<p class=\"failed\">%s</p>", session->refusal);
     } else if (!session->has_ended) {
-        rk_html_put(page, "<p class=\"faint\">The page has all that had happened by %s.</p>",
-                    rk_report_date_now());
+        g_autoptr(GDateTime) now = g_date_time_new_now_local();
+        g_autofree char *date = g_date_time_format(now, RK_HTML_DATE_FORMAT);
+        rk_html_put(page, "<p class=\"faint\">The page has all that had happened by %s.</p>", date);
     }
     if (session->n_failed_commands) {
         rk_html_put(page, "<p class=\"failed\">%u of the commands failed.</p>",
@@ -167,6 +169,11 @@ static void put_verdict(GString *page, const RkSessionPage *session)
     RK_FOREACH (const RkPageApp, app, session->apps) {
         put_app_ending(page, session, app);
         g_string_append(page, app->last_look ? app->last_look : "");
+        Tally own = {0};
+        count_states(app, &own);
+        if (app->earlier_look && own.n_well < own.n_ranks) {
+            g_string_append(page, app->earlier_look);
+        }
     }
     rk_html_put(page, "</section>");
     RK_FOREACH (const RkPageApp, app, session->apps) {

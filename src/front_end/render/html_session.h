@@ -20,7 +20,9 @@ typedef struct {
     RkAnswers *states;      /* Of its ranks. */
     char *failure;          /* Markup: the verdict at the first failure of its last run. */
     char *last_look;        /* Markup: the stacks as the session ended. */
-    char *last_verdict; /* Markup: the verdict on those, unless the user had stopped the ranks. */
+    char *earlier_look; /* Markup: the stacks as it last ran, unless all have been read since. */
+    char *last_verdict; /* Markup: the verdict on the last look, unless the user had stopped the
+                           ranks. */
 } RkPageApp;
 
 typedef struct {
@@ -62,6 +64,9 @@ void rk_html_put_locals(GString *page, const RkRankSet *ranks, const RkFrame *fr
 /** Appends the stacks of @report after the markup @locals, folded unless @is_open. */
 void rk_html_put_stop(GString *page, const char *app, const RkReport *report, const char *locals,
                       bool is_open);
+
+/** Appends the stacks of a job that ran, as of @elapsed_us after the session began. */
+void rk_html_put_earlier_stacks(GString *page, const RkReport *report, int64_t elapsed_us);
 
 /** Appends a section on the @stops at which ranks have failed, with the markup of the @survey. */
 void rk_html_put_fault(GString *page, const RkAnswers *stops, const char *survey, bool names_app);

@@ -29,16 +29,21 @@ static void put_cut_text(GString *page, const char *text, size_t max_bytes)
 void rk_html_put_value(GString *page, const RkRankSet *ranks, const char *text)
 {
     g_autofree char *who = ranks ? rk_rank_set_format_short(ranks, MAX_RANK_CHARS) : NULL;
-    g_string_append_printf(page, who ? "<span><b>[%s]</b> " : "<span>", who);
+    g_string_append_printf(page, who ? "<span><b>[%s]</b>" : "<span>", who);
     rk_html_put_text(page, text);
     rk_html_put(page, "</span>");
 }
 
-void rk_html_put_command(GString *page, const char *line, int64_t elapsed_us)
+static void put_time(GString *page, int64_t elapsed_us)
 {
     int seconds = (int)(elapsed_us / G_USEC_PER_SEC);
-    g_string_append_printf(page, "<h3><time title=\"since the session began\">%d:%02d:%02d</time>",
+    g_string_append_printf(page, "<time title=\"since the session began\">%d:%02d:%02d</time>",
                            seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+void rk_html_put_command(GString *page, const char *line, int64_t elapsed_us)
+{
+    put_time(g_string_append(page, "<h3>"), elapsed_us);
     put_cut_text(page, line, MAX_TEXT_BYTES);
     rk_html_put(page, "</h3>");
 }
@@ -154,6 +159,16 @@ void rk_html_put_stop(GString *page, const char *app, const RkReport *report, co
     rk_html_put(page, "<details class=\"stop\"%s><summary>Stacks and locals%s%s</summary>",
                 is_open ? " open" : "", app ? " of $" : "", app ? app : "");
     g_string_append(page, locals);
+    put_stacks(page, report);
+    rk_html_put(page, "</details>");
+}
+
+void rk_html_put_earlier_stacks(GString *page, const RkReport *report, int64_t elapsed_us)
+{
+    rk_html_put(page,
+                "<details class=\"stop\" open><summary>The last sample while the job ran, at ");
+    put_time(page, elapsed_us);
+    rk_html_put(page, "</summary>");
     put_stacks(page, report);
     rk_html_put(page, "</details>");
 }

@@ -80,11 +80,11 @@ static void put_plots(GString *page, const RkTraceTable *table, size_t index)
 static void put_summary(GString *page, const RkTraceCell *cell)
 {
     if (cell->min.text) {
-        rk_html_put(page, "<span>min %s <b>[%u]</b></span> <span>max %s <b>[%u]</b></span>",
+        rk_html_put(page, "<span>min %s<b>[%u]</b></span> <span>max %s<b>[%u]</b></span>",
                     cell->min.text, cell->min.rank, cell->max.text, cell->max.rank);
     }
     if (cell->n_nans) {
-        rk_html_put(page, "<span class=\"failed\">%u NaN <b>[%u%s]</b></span>", cell->n_nans,
+        rk_html_put(page, "<span class=\"failed\">%u NaN<b>[%u%s]</b></span>", cell->n_nans,
                     cell->nan_rank, cell->n_nans > 1 ? ",…" : "");
     }
 }

@@ -62,7 +62,13 @@ static void append_reason(GString *text, const RkStop *stop)
         g_string_append(text, "Stopped");
         break;
     case RK_STOP_ABORT:
-        g_string_append(text, "Ending the job");
+        if (stop->abort_cause.exit_status) {
+            g_string_append_printf(text, "Ending the job with status %u",
+                                   stop->abort_cause.exit_status);
+        } else {
+            g_string_append(text,
+                            stop->abort_cause.is_mpi_error ? "Fatal MPI error" : "Ending the job");
+        }
         break;
     case RK_STOP_FATAL_SIGNAL:
         g_string_append_printf(text, "Died of %s", or_unknown(stop->signal));
@@ -194,6 +200,8 @@ static void append_stop(GString *text, const RkStop *stop)
     if (stop->divergence && !stop->callee) {
         append_reason(text, stop);
         g_string_append_printf(text, " in %s", or_unknown(stop->divergence->call));
+    } else if (stop->abort_cause.exit_status && !stop->callee && !stop->place.file) {
+        append_reason(text, stop); // main has returned, so no frame is the program's.
     } else {
         append_introduction(text, stop);
         rk_place_append(text, &stop->place);

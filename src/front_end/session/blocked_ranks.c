@@ -15,6 +15,9 @@
 // their stacks, once the job has made no progress for this long.
 #define SAMPLE_QUIET_US (2 * G_TIME_SPAN_SECOND)
 
+// The pause between two samples for the option note_stacks doubles up to this.
+#define MAX_NOTE_PAUSE_US G_TIME_SPAN_MINUTE
+
 static void add_wait(const RkApp *app, RkRankSet *ranks, RkAnswers *answers, const RkSchema *schema,
                      void *body)
 {
@@ -105,9 +108,30 @@ static void find_waits(RkApp *app, RkBlockedSearch *search)
     rk_selection_add(search->ranks, app, held);
 }
 
+// A scheduler ends the ranks and their gdbs together with Rankle, so there may be no later chance.
+// This is a part of the search since only one task at a time may ask a watch.
+static void note_stacks(RkSession *session)
+{
+    RkBlockedSearch *search = &session->search;
+    RK_FOREACH (RkApp, app, session->apps) {
+        g_autoptr(RkRankSet) live = rk_app_ranks_in_state(app, RK_IS_LIVE);
+        g_autoptr(RkReport) report = app->watch && !rk_task_is_cancelled()
+                                         ? rk_app_sample_in_task(app, live, false, NULL)
+                                         : NULL;
+        if (report && !rk_task_is_cancelled()) {
+            session->options.note_stacks(app, report, session->options.data);
+        }
+    }
+    search->note_pause_us = MIN(2 * search->note_pause_us, MAX_NOTE_PAUSE_US);
+    search->note_at_us = g_get_monotonic_time() + search->note_pause_us;
+}
+
 static void run_search(void *data)
 {
     RkSession *session = data;
+    if (session->options.note_stacks && g_get_monotonic_time() >= session->search.note_at_us) {
+        note_stacks(session);
+    }
     RK_FOREACH (RkApp, app, session->apps) {
         if (app->watch && !rk_task_is_cancelled()) {
             find_waits(app, &session->search);
@@ -130,6 +154,8 @@ void rk_blocked_search_restart(RkSession *session)
     rk_session_stop_search(session);
     rk_answers_clear(search->shown_waits);
     search->guess_at_us = search->guess_pause_us = 0;
+    search->note_pause_us = SAMPLE_QUIET_US;
+    search->note_at_us = g_get_monotonic_time() + SAMPLE_QUIET_US;
     search->due_us = g_get_monotonic_time() + PAUSE_US;
 }
 

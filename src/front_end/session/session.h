@@ -24,6 +24,9 @@ typedef struct {
     /** Is told whenever a node reports, with what that adds to the log. It may be NULL, and must
      * not wait. The events are shown later all the same. */
     void (*note_events)(const RkApp *app, const RkAnswers *log, void *data);
+    /** Is given the stacks of a job now and then, while a command waits for it. It may be NULL, and
+     * must not wait. */
+    void (*note_stacks)(const RkApp *app, const RkReport *report, void *data);
     void *data;
     RkForwarding forwarding; /* Of a released job's output, after the session. */
     bool is_patient; /* Outside batch mode, a command that resumes ranks waits for a moment. */
@@ -54,6 +57,7 @@ typedef struct {
     /* Since ranks were last resumed. */
     RkAnswers *shown_waits;              /* Those that the user has seen last. */
     int64_t guess_at_us, guess_pause_us; /* When the next guess may be made, and after what wait. */
+    int64_t note_at_us, note_pause_us;   /* The same for the option note_stacks. */
 } RkBlockedSearch;
 
 typedef struct RkComparisonState RkComparisonState; /* See comparison_state.h. */

@@ -150,7 +150,9 @@ static void serve_held_call(void *data)
         // Once MPI has told the launcher, there is nothing left to debug. After a post-mortem the
         // user has seen the cause, and let it take its course.
         if (!rk_python_state(inferior)->has_failed) {
-            rk_run_control_halt_for_abort(inferior, call->message.tid);
+            RkAbortCause cause = {call->message.status,
+                                  call->message.is_failure && !call->message.status};
+            rk_run_control_halt_for_abort(inferior, call->message.tid, cause);
         }
     } else if (inferior->state < RK_ENDED && call->message.kind != RK_LINK_ABORT) {
         // The process has executed another program, or its own again.
@@ -294,13 +296,15 @@ void rk_debug_state_take_call(RkDebugState *state, RkWatched *process, RkLinkCal
     RkInferior *inferior = rk_pool_find(state->pool, process->pid);
     RkLinkKind kind = call->message.kind;
     bool is_new = !inferior || rk_inferior_is_worker(inferior);
+    bool wants_stop =
+        kind == RK_LINK_ABORT && (!call->message.is_failure || state->server->watch->debugs_crash);
     if (is_new && process->job->family &&
         (kind == RK_LINK_HELLO || (kind == RK_LINK_MEMBER && !call->message.status))) {
         take_spawned_rank(state, process, call);
     } else if (!inferior && (kind == RK_LINK_HELLO || kind == RK_LINK_WRAP)) {
         take_new_rank(state, process, call);
     } else if (inferior && (inferior->state == RK_RUNNING || inferior->state == RK_STOPPED) &&
-               (kind == RK_LINK_ABORT || (kind == RK_LINK_HELLO && inferior->is_launched))) {
+               (wants_stop || (kind == RK_LINK_HELLO && inferior->is_launched))) {
         hold_call(state, inferior, call);
     }
 }

@@ -113,10 +113,10 @@ void rk_run_control_resume(const GPtrArray *inferiors, const RkResume *request, 
     }
 }
 
-void rk_run_control_halt_for_abort(RkInferior *inferior, pid_t tid)
+void rk_run_control_halt_for_abort(RkInferior *inferior, pid_t tid, RkAbortCause cause)
 {
     inferior->thread = inferior->backend->inspect->find_thread(inferior, tid, inferior->thread);
-    rk_stepping_halt(inferior, RK_STOP_ABORT, true);
+    rk_stepping_halt_for_abort(inferior, cause);
     g_autoptr(GPtrArray) only = RK_LIST(inferior);
     rk_inferiors_pause(only);
 }

@@ -26,6 +26,7 @@ typedef struct {
     char *returned;              // The value to show at the end of the step, or NULL.
     RkContent *returned_content; // Of that, if it is cut short.
     RkStopReason halt_reason;
+    RkAbortCause abort_cause;
     int64_t others_due_us;
 } Stepping;
 
@@ -209,6 +210,12 @@ void rk_stepping_halt(RkInferior *inferior, RkStopReason reason, bool keeps_thre
     }
 }
 
+void rk_stepping_halt_for_abort(RkInferior *inferior, RkAbortCause cause)
+{
+    stepping_of(inferior)->abort_cause = cause;
+    rk_stepping_halt(inferior, RK_STOP_ABORT, true);
+}
+
 bool rk_stepping_has_step(const RkInferior *inferior)
 {
     return inferior->state == RK_RUNNING &&
@@ -319,7 +326,8 @@ static void report_halt(const ThreadStop *stop)
         kept ? kept : &g_array_index(inferior->threads, RkInferiorThread, 0);
     if (!shown->is_running) {
         rk_stop_decision_clear(stop->decision);
-        *stop->decision = (RkStopDecision){true, shown->id, .stop = {stepping->halt_reason}};
+        *stop->decision = (RkStopDecision){
+            true, shown->id, .stop = {stepping->halt_reason, .abort_cause = stepping->abort_cause}};
     }
 }
 

@@ -20,6 +20,9 @@ void rk_stepping_end(RkInferior *inferior);
  */
 void rk_stepping_halt(RkInferior *inferior, RkStopReason reason, bool keeps_thread);
 
+/** The same with RK_STOP_ABORT, in the selected thread. */
+void rk_stepping_halt_for_abort(RkInferior *inferior, RkAbortCause cause);
+
 /** Tests whether the selected thread is making a step. */
 bool rk_stepping_has_step(const RkInferior *inferior);
 

@@ -63,7 +63,4 @@ void rk_blamed_frame_take_from_traceback(RkReport *report, RkStack *traceback)
         rk_blamed_frame_add(report->variables, rank, traceback, rk_stack_activity(traceback).place,
                             false);
     }
-    RK_FOREACH_VALUE (RkFrame, frame, traceback->frames) {
-        rk_frame_set_locals(frame, NULL);
-    }
 }

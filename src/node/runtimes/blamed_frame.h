@@ -13,6 +13,5 @@
 void rk_blamed_frame_add(GArray *variables, uint32_t rank, const RkStack *stack,
                          const RkFrame *frame, bool later);
 
-/** Moves the variables of the user's innermost frame in @traceback to @report, and drops the rest.
- */
+/** Copies the variables of the user's innermost frame in @traceback to @report. */
 void rk_blamed_frame_take_from_traceback(RkReport *report, RkStack *traceback);

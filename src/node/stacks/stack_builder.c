@@ -189,9 +189,9 @@ static bool is_fallback(const RkMachineFrame *machine)
     }
     const RkFrame *frame =
         rk_frames_at(rk_module_describe(machine->module, machine->address, false), 0);
-    return rk_text_matches(
-        frame->function,
-        "rk_fallback_* _exit _Exit rk_prints_* vfprintf __vfprintf_chk puts fputs fwrite");
+    return rk_text_matches(frame->function,
+                           "rk_fallback_* rk_failure_stops_offer_exit _exit _Exit rk_prints_* "
+                           "vfprintf __vfprintf_chk puts fputs fwrite");
 }
 
 // Fills @frames and @spans, innermost first. Returns why they end early, or NULL.

@@ -307,7 +307,7 @@ void rk_stack_reader_keep_groups(RkStackReader *reader, pid_t pid, uint32_t rank
 }
 
 void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,
-                                   RkReport *report)
+                                   bool with_locals, RkReport *report)
 {
     RkStack *stack = rk_stack_copy(traceback);
     rk_glue_mark(reader->glue, stack->frames, NULL);
@@ -315,6 +315,9 @@ void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceba
         rk_frame_quote_script(reader->sources, frame, stack->pid);
     }
     rk_blamed_frame_take_from_traceback(report, stack);
+    for (size_t i = 0; !with_locals && i < stack->frames->len; i++) {
+        rk_frame_set_locals(rk_frames_at(stack->frames, i), NULL);
+    }
     rk_report_add_stack(report, stack);
 }
 

@@ -61,7 +61,7 @@ void rk_stack_reader_keep_groups(RkStackReader *reader, pid_t pid, uint32_t rank
 
 /** Adds a copy of a Python @traceback to @report, with its source lines. */
 void rk_stack_reader_add_traceback(RkStackReader *reader, const RkStack *traceback,
-                                   RkReport *report);
+                                   bool with_locals, RkReport *report);
 
 /**
  * Tests whether a second snapshot, with @snapshot as its earlier one, could improve on the stacks

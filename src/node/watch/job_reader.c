@@ -162,14 +162,14 @@ static void add_last_groups(const RkJobReader *job_reader, const RkWatched *proc
 }
 
 static void add_tracebacks(const RkJobReader *job_reader, const RkWatched *process,
-                           RkReport *report)
+                           bool with_locals, RkReport *report)
 {
     g_autoptr(GPtrArray) kept =
         job_reader->read_tracebacks && !process->has_ended
             ? job_reader->read_tracebacks(process->pid, job_reader->copy_data)
             : NULL;
     rk_rank_exceptions_report(process, rk_list_length(kept) ? kept : process->tracebacks,
-                              job_reader->reader, report);
+                              with_locals, job_reader->reader, report);
 }
 
 RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob *job,
@@ -196,7 +196,7 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
                                  report);
             }
             add_last_groups(job_reader, process, report);
-            add_tracebacks(job_reader, process, report);
+            add_tracebacks(job_reader, process, request->locals, report);
         }
     }
     return report;

@@ -36,7 +36,7 @@ void rk_rank_exceptions_forget(RkWatched *process)
 }
 
 void rk_rank_exceptions_report(const RkWatched *process, const GPtrArray *tracebacks,
-                               RkStackReader *reader, RkReport *report)
+                               bool with_locals, RkStackReader *reader, RkReport *report)
 {
     RK_FOREACH (const RkStack, traceback, tracebacks) {
         g_autoptr(RkStack) stack = rk_stack_copy(traceback);
@@ -45,7 +45,7 @@ void rk_rank_exceptions_report(const RkWatched *process, const GPtrArray *traceb
         // A debugger may have read an exception that was never sent to it, as a worker's.
         stack->failed = rk_stack_is_fatal_traceback(stack) &&
                         (process->has_raised_first || !process->job->has_raised);
-        rk_stack_reader_add_traceback(reader, stack, report);
+        rk_stack_reader_add_traceback(reader, stack, with_locals, report);
     }
 }
 

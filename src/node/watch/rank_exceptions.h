@@ -12,7 +12,7 @@ void rk_rank_exceptions_forget(RkWatched *process);
 
 /** Adds @tracebacks, which may be NULL, to @report as those of @process. */
 void rk_rank_exceptions_report(const RkWatched *process, const GPtrArray *tracebacks,
-                               RkStackReader *reader, RkReport *report);
+                               bool with_locals, RkStackReader *reader, RkReport *report);
 
 /**
  * Tests whether the exception of @process is sure to fail its job. A script may run a program that

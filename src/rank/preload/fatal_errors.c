@@ -1,6 +1,7 @@
 #include "rank/preload/fatal_errors.h"
 
 #include "rank/preload/call_log.h"
+#include "rank/preload/failure_stops.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_state.h"
 #include "rank/preload/prints.h"
@@ -54,8 +55,9 @@ EXPORTED int fflush(FILE *stream)
     if (RK_RARELY(!next_flush)) {
         rk_fatal_errors_prepare(); // A library's constructor is calling.
     }
-    if (RK_RARELY(rk_fallback_is_installed()) && stream == stderr &&
+    if (RK_RARELY(stream == stderr) && (rk_fallback_is_installed() || rk_failure_stops_are_on()) &&
         rk_abi_owns(&rk_recorder.abi, caller) && is_in_mpich_fatal_error(caller)) {
+        rk_failure_stops_offer_mpi_error();
         rk_fallback_announce_death();
     }
     return next_flush(stream);
@@ -70,6 +72,7 @@ int ompi_mpi_abort(void *comm, int code)
 {
     Abort *next = (Abort *)rk_abi_find_next("ompi_mpi_abort", __builtin_return_address(0));
     rk_call_log.fatal_error = code;
+    rk_failure_stops_offer_mpi_error();
     rk_fallback_announce_death();
     return next(comm, code);
 }

@@ -204,6 +204,11 @@ void rk_link_announce_abort(void)
     notify_agent((RkLinkMessage){RK_LINK_ABORT}, -1);
 }
 
+void rk_link_announce_failure(int status)
+{
+    notify_agent((RkLinkMessage){RK_LINK_ABORT, status, .is_failure = true}, -1);
+}
+
 void rk_link_leave(int status)
 {
     notify_agent((RkLinkMessage){RK_LINK_LEAVE, status}, -1);

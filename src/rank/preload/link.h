@@ -42,6 +42,9 @@ bool rk_link_offer_post_mortem(bool is_child);
 /** Tells the agent that the rank is entering MPI_Abort, and waits until it has read all ranks. */
 void rk_link_announce_abort(void);
 
+/** The same for a fatal MPI error, with @status 0, or for an exit() that ends the job. */
+void rk_link_announce_failure(int status);
+
 /** Tells the agent that the process exits with @status. Returns once it is no longer traced. */
 void rk_link_leave(int status);
 

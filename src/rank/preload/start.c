@@ -2,6 +2,7 @@
  * for the sanitizers. */
 #include "common/rank_interface/replay_log.h"
 #include "rank/preload/children.h"
+#include "rank/preload/failure_stops.h"
 #include "rank/preload/fallback.h"
 #include "rank/preload/fallback_exits.h"
 #include "rank/preload/fallback_stubs.h"
@@ -102,6 +103,7 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     }
     if (role == RK_ROLE_DEBUGGED) {
         pthread_atfork(NULL, NULL, announce_fork);
+        rk_failure_stops_prepare();
     }
     rk_fatal_errors_prepare();
     rk_children_prepare();
