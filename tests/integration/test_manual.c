@@ -57,9 +57,8 @@ static void test_man_pages(void)
         shell("groff -man -ww -Tascii -P-cbou -rLL=200n \"$BUILD\"/manual/*.1");
     g_assert_cmpstr(pages->err, ==, "");
     assert_matches(pages->out, "rankle-run - Run a job(.*\n)+ +--hang-after TIME\n +Report after");
-    assert_matches(
-        pages->out,
-        "tbreak \\[LOCATION\\] \\[if CONDITION\\]\n +Stop there once in each rank. Also: tb");
+    assert_matches(pages->out, "tbreak \\[LOCATION\\] \\[thread THREADS\\] \\[if CONDITION\\]\n"
+                               " +Stop there once in each rank. Also: tb");
     assert_contains(pages->out, "rankle-doctor(1)");
 }
 
