@@ -187,6 +187,40 @@ static void test_first_and_last_call(void)
     assert_stops_at(text, "replay_ends.c", "exit");
 }
 
+static void test_no_wrong_data(gconstpointer data)
+{
+    const char *const *scenario = data;
+    begin("gcc -pthread", "replay_traps.c");
+    g_autofree char *text = shell_output(
+        "seq 9999 | tee a >b && " RECORD
+        "-- ./app %s 2>&1 >recorded && grep -q went.on recorded && "
+        "gcc -g -pthread -D_GNU_SOURCE -DCHANGE=1 \"$FIXTURES/replay_traps.c\" -o app && " REPLAY
+        "logs",
+        scenario[0]);
+    assert_matches(text, scenario[1]);
+    assert_lacks(text, "went on");
+}
+
+static void add_wrong_data_tests(void)
+{
+    static const char *const scenarios[][2] = {
+        {"stream", "(?s)Diverged from the record in read.*file is 'b', and was 'a'"},
+        {"jump", "(?s)rank 0 jumps out of a call.*End of the log in read"},
+        {"read", "file is 'b', and was 'a'"},
+        {"pread", "file is 'a, byte 1', and was 'a, byte 0'"},
+        {"mmap", "file is 'b, byte 0', and was 'a, byte 0'"},
+        {"mremap", "(?s)rank 0 calls mremap.*Cannot replay in mremap"},
+        {"thread", "(?s)rank 0 calls mmap in another thread.*Cannot replay in mmap"},
+        {"wordexp", "(?s)rank 0 calls wordexp.*Cannot replay in wordexp"},
+        {"timer", "Likely reason: a timer was added"},
+        {"handler", "(?s)End of the log in read.*did not return in the recorded rank"},
+    };
+    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(scenarios) : 2); i++) {
+        g_autofree char *path = g_strconcat("/no-wrong-data/", scenarios[i][0], NULL);
+        g_test_add_data_func(path, scenarios[i], test_no_wrong_data);
+    }
+}
+
 static void assert_refused(const char *command, int status, const char *regex)
 {
     g_autoptr(Output) output = shell("%s", command);
@@ -205,6 +239,7 @@ static void test_choice_of_ranks(void)
     g_autofree char *text = shell_output("\"$RANKLE\" replay logs --rank 3 --batch -ex where "
                                          "-ex continue -ex run");
     assert_matches(text, "(?s)\\[3] At the start.*(\\[3] Exited with status 0.*){2}");
+    assert_contains(text, "(replay)");
     assert_refused(REPLAY "logs/rank-1.log --rank 3", 2, "is the log of rank 1");
     shell_ok("cp logs/rank-1.log first && \"$RANKLE\" record --ranks 1 --dir logs -- "
              "mpirun.mpich -n 2 ./app 1 2>&1 | grep -q 'replay logs/rank-1.2.log' && "
@@ -343,6 +378,7 @@ int main(int argc, char **argv)
     g_test_add_func("/saved-sample", test_saved_sample);
     g_test_add_func("/damage", test_damage);
     g_test_add_func("/no-room", test_no_room);
+    add_wrong_data_tests();
     if (g_test_slow()) {
         g_test_add_data_func("/inputs/c", c, test_inputs);
         g_test_add_data_func("/inputs/c++", cxx, test_inputs);

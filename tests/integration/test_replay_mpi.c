@@ -50,6 +50,7 @@ static void test_all_calls_with(const char *compiler, const char *launcher)
              launcher);
     assert_replays(0, "--program rebuilt");
     assert_replays(1, "--program rebuilt");
+    shell_ok("grep -q '^It has a window' replayed");
 }
 
 static void test_all_calls(const char *mpi, const void *data)

@@ -56,11 +56,13 @@ typedef enum {
     RK_LIMIT_TIMER = 8,   /* Signals from a timer. */
     RK_LIMIT_EXEC = 9,    /* The rank has executed another program. */
     RK_LIMIT_CYCLES = 10, /* The named library reads the processor's cycle counter. */
+    RK_LIMIT_JUMP = 11,   /* The named function has jumped out of a logged call. */
 
     /* The name is that of an MPI function. */
     RK_LIMIT_BUFFER = 20, /* Its buffer cannot be read, or its datatype's layout is unknown. */
     RK_LIMIT_FREED_RECEIVE = 21,
     RK_LIMIT_LARGE_WINDOW = 22,
+    RK_LIMIT_WINDOW = 23, /* Others may write its window between two calls. It has no name. */
 } RkLimitKind;
 
 typedef struct {

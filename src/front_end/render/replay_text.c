@@ -58,9 +58,15 @@ char *rk_log_limit_describe(RkLimitKind kind, const char *name)
         return g_strdup_printf("sets a timer (%s), whose signals a replay does not get", name);
     case RK_LIMIT_EXEC:
         return g_strdup_printf("executes another program (%s), where a replay stops", name);
+    case RK_LIMIT_JUMP:
+        return g_strdup_printf(
+            "jumps out of a call (%s), as from a signal handler, which cannot be replayed", name);
+    case RK_LIMIT_WINDOW:
+        return g_strdup("has a window; if it reads what others write there without synchronising, "
+                        "a replay may see the old value");
     case RK_LIMIT_BUFFER:
-        return g_strdup_printf("has data in %s that cannot be recorded: in a GPU's memory, or of "
-                               "an unknown datatype",
+        return g_strdup_printf("has data in %s that cannot be recorded: in a GPU's memory, in "
+                               "freed or unmapped memory, or of an unknown datatype",
                                name);
     case RK_LIMIT_FREED_RECEIVE:
         return g_strdup_printf(
@@ -80,6 +86,15 @@ const char *rk_replay_stop_title(const RkReplayStop *stop)
                                            : "Diverged from the record";
 }
 
+static bool is_about_timer(const RkReplayStop *stop)
+{
+    static const char clocks[] =
+        "*MPI_Wtime clock_gettime timespec_get gettimeofday time ftime clock times getrusage";
+    return (stop->kind == RK_DIVERGED_CALL || stop->kind == RK_DIVERGED_END_OF_LOG) &&
+           (rk_text_matches(or_unknown(stop->call), clocks) ||
+            rk_text_matches(or_unknown(stop->recorded_text), clocks));
+}
+
 static void append_likely_reason(GString *text, const RkReplayStop *stop)
 {
     static const struct {
@@ -88,12 +103,18 @@ static void append_likely_reason(GString *text, const RkReplayStop *stop)
     } suspects[] = {
         {RK_LIMIT_GPU, "the rank used a GPU"},
         {RK_LIMIT_SHARED_MEMORY, "others wrote to memory that the rank shared"},
+        {RK_LIMIT_WINDOW, "the rank read its window while others wrote it"},
         {RK_LIMIT_CYCLES, "FFTW's planner or GROMACS decides by the processor's cycle counter"},
         {RK_LIMIT_THREADS, "the rank's threads race"},
         {RK_LIMIT_THREAD_CALL, "another thread had input that is not recorded"},
         {RK_LIMIT_TIMER, "a timer's signal changed the recorded run"},
     };
     g_string_append(text, "\nLikely reason: ");
+    if (is_about_timer(stop)) {
+        g_string_append(
+            text,
+            "a timer was added or taken out, and the log has only the recorded readings; or ");
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(suspects); i++) {
         if (stop->limits & 1U << suspects[i].limit) {
             g_string_append_printf(text, "%s; or ", suspects[i].words);
@@ -115,8 +136,9 @@ static void append_end(GString *text, RkLogEnd end)
     } else if (end == RK_LOG_FINISHED) {
         g_string_append(text, "\nThe recorded rank exited without making this call.");
     } else {
-        g_string_append(text, "\nThe recorded rank was killed, crashed or still ran before this "
-                              "call returned.");
+        g_string_append(
+            text, "\nThis call did not return in the recorded rank, which was killed, crashed, "
+                  "aborted or still ran.");
     }
 }
 

@@ -33,9 +33,8 @@ static char **number_rank(char **environment, const RkLogHeader *header)
     }
     g_autofree char *rank = g_strdup_printf("%u", header->rank),
                     *size = g_strdup_printf("%u", count);
-    environment = g_environ_unsetenv(environment, "MPI_LOCALRANKID");
-    return g_environ_setenv(g_environ_setenv(environment, "PMI_RANK", rank, true), "PMI_SIZE", size,
-                            true);
+    environment = g_environ_setenv(environment, "RANKLE_REPLAY_RANK", rank, true);
+    return g_environ_setenv(environment, "RANKLE_REPLAY_SIZE", size, true);
 }
 
 // This is for the loader and the first constructors. The library then brings in the recorded one.

@@ -28,6 +28,7 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
     {"jsrun", "JSM_NAMESPACE_RANK", NULL, "JSM_NAMESPACE_SIZE", "LSB_JOBID", "jsrun", "jsmd", true},
     {"PMIx", "PMIX_RANK", NULL, "", "PMIX_NAMESPACE"},
     {"PMI", "PMI_RANK", NULL, "PMI_SIZE", ""},
+    {"replay", "RANKLE_REPLAY_RANK", NULL, "RANKLE_REPLAY_SIZE", ""},
     // Last, since a container may give every process these two.
     {"torch.distributed", "RANK", "WORLD_SIZE", "WORLD_SIZE", "MASTER_ADDR MASTER_PORT"},
 };

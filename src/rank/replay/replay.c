@@ -62,6 +62,14 @@ bool rk_replay_is_guarded(void)
     return depth > 0;
 }
 
+void rk_replay_note_jump(const char *name)
+{
+    if (is_first_thread && depth > 0) {
+        rk_log_name_limit(RK_LIMIT_JUMP, name);
+        rk_log_finish(RK_LOG_UNCOVERED);
+    }
+}
+
 void rk_replay_finish(void)
 {
     RkReplayMode mode = rk_replay_enter();
@@ -72,7 +80,8 @@ void rk_replay_finish(void)
     }
     // Another thread may call exit() while the first one writes a record.
     if (is_first_thread) {
-        rk_log_finish(RK_LOG_FINISHED);
+        // MPI or a signal handler may exit inside a call, which then never returns.
+        rk_log_finish(depth > 1 ? RK_LOG_OPEN : RK_LOG_FINISHED);
     }
     has_finished = true;
     rk_replay_leave();

@@ -54,4 +54,7 @@ bool rk_replay_is_guarded(void);
 /** Ends the recording, or checks that the replay has used the whole log. No call counts after. */
 void rk_replay_finish(void);
 
+/** Call it before a longjmp(). One that leaves a wrapped call ends the recording. */
+void rk_replay_note_jump(const char *name);
+
 #pragma GCC visibility pop

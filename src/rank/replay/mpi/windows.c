@@ -1,5 +1,6 @@
 #include "rank/replay/mpi/windows.h"
 
+#include "rank/replay/log_writer.h"
 #include "rank/replay/mpi/comms.h"
 #include "rank/replay/mpi/stream.h"
 
@@ -166,6 +167,7 @@ static void add_segment(RkWord window, RkWord base, int64_t size, bool is_alloca
     if (segment) {
         *segment = (Segment){segments, window, (unsigned char *)base, size, is_allocated};
         segments = segment;
+        rk_log_name_limit(RK_LIMIT_WINDOW, NULL);
         exchange_segment(segment, KEEP_ADDRESSES);
     }
 }

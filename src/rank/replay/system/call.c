@@ -1,5 +1,6 @@
 #include "rank/replay/system/call.h"
 
+#include "rank/buffers/readable_word.h"
 #include "rank/replay/divergence.h"
 #include "rank/replay/log_reader.h"
 #include "rank/replay/log_writer.h"
@@ -33,13 +34,22 @@ static bool is_next(const RkCall *call)
            ((const RkCallRecord *)rk_log_data(record))->number == call->number;
 }
 
+static bool is_about_descriptor(RkSystemCall id)
+{
+    return id == RK_CALL_read || id == RK_CALL_pread || id == RK_CALL_lseek ||
+           id == RK_CALL_fstat || id == RK_CALL_mmap;
+}
+
 static void take(RkCall *call)
 {
     const RkLogRecord *record = rk_log_take(RK_RECORD_SYSTEM + call->id, call->name);
     const char *text = find_text(record, call->name);
     const RkCallRecord *head = rk_log_data(record);
-    if (strcmp(text, call->text ? call->text : "") != 0) {
-        rk_diverge((RkDivergenceFacts){RK_DIVERGED_TEXT, call->name, "name",
+    // Not every descriptor has a name, nor does every form of fstat() give it.
+    bool is_file = is_about_descriptor(call->id);
+    bool is_comparable = !is_file || (*text && call->text && *call->text);
+    if (is_comparable && strcmp(text, call->text ? call->text : "") != 0) {
+        rk_diverge((RkDivergenceFacts){RK_DIVERGED_TEXT, call->name, is_file ? "file" : "name",
                                        .actual_text = call->text, .recorded_text = text});
     }
     bool is_size = call->id == RK_CALL_read || call->id == RK_CALL_pread ||
@@ -70,27 +80,42 @@ static void name_thread_call(RkSystemCall id)
     }
 }
 
+static bool describes_host(const char *path)
+{
+    return path && (strncmp(path, "/sys/", strlen("/sys/")) == 0 ||
+                    strncmp(path, "/proc/", strlen("/proc/")) == 0);
+}
+
 // A runtime's threads look at clocks and at the host, and that does no harm.
 static bool would_invent_data(const RkCall *call)
 {
     if (call->id == RK_CALL_open) {
         return call->text && (call->number & O_ACCMODE) != O_WRONLY && !(call->number & O_TRUNC) &&
-               strncmp(call->text, "/sys/", strlen("/sys/")) != 0 &&
-               strncmp(call->text, "/proc/", strlen("/proc/")) != 0;
+               !describes_host(call->text);
     }
     return call->id == RK_CALL_getrandom || call->id == RK_CALL_arc4random ||
            call->id == RK_CALL_random_device || call->id == RK_CALL_opendir ||
            call->id == RK_CALL_fork || call->id == RK_CALL_system || call->id == RK_CALL_popen;
 }
 
+const char *rk_text_if_readable(const char *text)
+{
+    uintptr_t word = (uintptr_t)rk_maybe_null(text) & -(uintptr_t)sizeof(uint64_t);
+    return word && rk_word_is_readable((const void *)word) ? text : NULL;
+}
+
 RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
 {
     bool is_programs = !rk_replay_is_guarded() && !rk_is_support_code(caller);
+    if (is_programs && !is_about_descriptor(call.id)) {
+        call.text = rk_text_if_readable(call.text);
+        // Which of these files LLVM's OpenMP reads depends on cpuid, which is not recorded.
+        is_programs = !describes_host(call.text) || !rk_is_llvm_openmp(caller);
+    }
     if (!is_programs) {
         rk_replay_resume_guard(rk_replay_suspend_guard() + 1);
         return call;
     }
-    call.text = rk_maybe_null(call.text);
     RkReplayMode mode = rk_replay_enter();
     bool counts = is_in_main || call.id <= RK_LAST_EARLY_CALL;
     if (is_in_main && call.id != RK_CALL_write && rk_replay_is_other_thread()) {

@@ -82,6 +82,10 @@ static inline size_t rk_size_if_done(int64_t result, size_t size)
 /** Returns the data of a replayed call as a text; NULL if there are none. */
 const char *rk_call_data_as_text(const RkCall *call);
 
+/** Returns @text, or NULL if the kernel would refuse that pointer. A wrapper must not fault on it.
+ */
+const char *rk_text_if_readable(const char *text);
+
 /** Names @limit when recording, and stops a replay. For calls that cannot be replayed. */
 void rk_call_refuse(const char *name, RkLimitKind limit, const void *caller);
 
@@ -104,6 +108,15 @@ bool rk_call_is_in_main(void);
         rk_call_exchange(&call, (int64_t)result, (data),                                           \
                          rk_size_if_done((int64_t)result, (size)));                                \
         return result;                                                                             \
+    }
+
+/** Defines the wrapper of a function that is named when recording, and at which a replay stops. */
+#define RK_UNCOVERED(Type, name, parameters, arguments)                                            \
+    RK_EXPORTED Type name parameters;                                                              \
+    Type name parameters                                                                           \
+    {                                                                                              \
+        rk_call_refuse(#name, RK_LIMIT_CALL, RK_CALLER);                                           \
+        return RK_REAL(name) arguments;                                                            \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -19,7 +19,9 @@
     X(kill) X(pipe) X(getrlimit) \
     X(socket) X(connect) X(bind) X(listen) X(accept) X(shutdown) \
     X(getsockopt) X(setsockopt) X(send) X(recv) X(getdomainname) X(umask) \
-    X(getxattr) X(listxattr) X(setxattr) X(tmpnam) X(ttyname) X(getloadavg)
+    X(getxattr) X(listxattr) X(setxattr) X(tmpnam) X(ttyname) X(getloadavg) \
+    X(pathconf) X(ftime) X(getpgid) X(setpgid) X(getpriority) X(setpriority) \
+    X(gethostid) X(telldir) X(getaddrinfo) X(gethostbyname) X(syscall)
 // clang-format on
 
 #define RK_SYSTEM_CALL_CONSTANT(name) RK_CALL_##name,

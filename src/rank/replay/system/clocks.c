@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include <sys/timeb.h>
 #include <sys/times.h>
 #include <time.h>
 
@@ -27,6 +28,17 @@ RK_EXPORTED int gettimeofday(struct timeval *now, void *zone)
     if (call.is_replayed && zone) {
         memset(zone, 0, sizeof(struct timezone));
     }
+    rk_call_exchange(&call, result, now, sizeof *now);
+    return result;
+}
+
+// The C library's headers warn of any use of this name.
+RK_EXPORTED int read_milliseconds(struct timeb *now) __asm__("ftime");
+
+int read_milliseconds(struct timeb *now)
+{
+    RK_CALL_NAMED(call, ftime, NULL, 0, RK_CALLER, false);
+    int result = call.is_replayed ? (int)call.result : RK_REAL_AS(read_milliseconds, "ftime")(now);
     rk_call_exchange(&call, result, now, sizeof *now);
     return result;
 }
@@ -116,6 +128,12 @@ static bool may_set_timer(const char *name, bool starts_one, const void *caller)
 RK_EXPORTED unsigned alarm(unsigned seconds)
 {
     return RK_REAL(alarm)(may_set_timer(__func__, seconds > 0, RK_CALLER) ? seconds : 0);
+}
+
+RK_EXPORTED useconds_t ualarm(useconds_t delay_us, useconds_t interval_us)
+{
+    return RK_REAL(ualarm)(may_set_timer(__func__, delay_us > 0, RK_CALLER) ? delay_us : 0,
+                           interval_us);
 }
 
 RK_EXPORTED int setitimer(__itimer_which_t which, const struct itimerval *timer,

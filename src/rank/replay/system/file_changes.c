@@ -107,6 +107,12 @@ RESULT_ONLY(symlink, symlink, (const char *target, const char *path), (target, p
 RESULT_ONLY(symlinkat, symlink, (const char *target, int in, const char *path), (target, in, path),
             path)
 RESULT_ONLY(mkfifo, mkdir, (const char *path, mode_t mode), (path, mode), path)
+RESULT_ONLY(mknod, mkdir, (const char *path, mode_t mode, dev_t device), (path, mode, device), path)
+RESULT_ONLY(lchmod, chmod, (const char *path, mode_t mode), (path, mode), path)
+RESULT_ONLY(lutimes, utime, (const char *path, const struct timeval times[2]), (path, times), path)
+RESULT_ONLY(syncfs, fsync, (int fd), (fd), NULL)
+RESULT_ONLY(sync_file_range, fsync, (int fd, off64_t offset, off64_t size, unsigned flags),
+            (fd, offset, size, flags), NULL)
 RESULT_ONLY(shm_unlink, unlink, (const char *name), (name), name)
 RESULT_ONLY(chmod, chmod, (const char *path, mode_t mode), (path, mode), path)
 RESULT_ONLY(fchmod, chmod, (int fd, mode_t mode), (fd, mode), NULL)

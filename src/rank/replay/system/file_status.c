@@ -2,6 +2,7 @@
 #include "rank/replay/kernel.h"
 #include "rank/replay/system/call.h"
 #include "rank/replay/system/stand_ins.h"
+#include "rank/replay/system/transfers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +55,11 @@ RK_EXPORTED int fstat(int fd, struct stat *file)
     if (rk_descriptor_is_added(fd)) {
         return RK_REAL(fstat)(fd, file);
     }
-    RK_CALL(call, fstat, NULL, 0);
+    RkFileName name = rk_descriptor_name(fd);
+    RK_CALL(call, fstat, name.text, 0);
+    if (!rk_descriptor_is_stand_in(fd)) {
+        rk_read_refuse_in_thread(&call, fd);
+    }
     int result = call.is_replayed ? (int)call.result : RK_REAL(fstat)(fd, file);
     rk_call_exchange(&call, result, file, rk_size_if_done(result, sizeof *file));
     return result;
@@ -142,6 +147,8 @@ RK_LOGGED(ssize_t, readlinkat, readlink, (int folder, const char *path, char *ta
 ATTRIBUTE(, const char *, file)
 ATTRIBUTE(l, const char *, file)
 ATTRIBUTE(f, int, NULL)
+RK_LOGGED(long, pathconf, pathconf, (const char *path, int name), (path, name), path, name, NULL, 0)
+RK_LOGGED(long, fpathconf, pathconf, (int fd, int name), (fd, name), NULL, name, NULL, 0)
 RK_LOGGED(mode_t, umask, umask, (mode_t mask), (mask), NULL, 0, NULL, 0)
 
 // @buffer has room for @capacity bytes, or is NULL to have the text allocated.
@@ -189,6 +196,13 @@ RK_EXPORTED char *tmpnam(char buffer[L_tmpnam])
     RK_CALL(call, tmpnam, NULL, 0);
     return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(tmpnam)(buffer),
                          buffer ? buffer : own, L_tmpnam);
+}
+
+RK_EXPORTED char *ttyname(int fd)
+{
+    static char own[PATH_MAX];
+    RK_CALL(call, ttyname, NULL, 0);
+    return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(ttyname)(fd), own, sizeof own);
 }
 
 RK_EXPORTED char *tempnam(const char *folder, const char *prefix)
@@ -280,17 +294,30 @@ RK_EXPORTED int ioctl(int fd, unsigned long request, ...)
     return result;
 }
 
+static int exchange_events(const RkCall *call, int result, struct pollfd *fds, nfds_t count)
+{
+    size_t size = result < 0 ? 0 : count * sizeof *fds;
+    const struct pollfd *recorded = call->data;
+    for (nfds_t i = 0; call->is_replayed && call->size == size && i < size / sizeof *fds; i++) {
+        fds[i].revents = recorded[i].revents;
+    }
+    rk_call_log(call, result, fds, size);
+    return result;
+}
+
 RK_EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 {
     RK_CALL(call, poll, NULL, count);
     int result = call.is_replayed ? (int)call.result : RK_REAL(poll)(fds, count, timeout_ms);
-    size_t size = result < 0 ? 0 : count * sizeof *fds;
-    const struct pollfd *recorded = call.data;
-    for (nfds_t i = 0; call.is_replayed && call.size == size && i < size / sizeof *fds; i++) {
-        fds[i].revents = recorded[i].revents;
-    }
-    rk_call_log(&call, result, fds, size);
-    return result;
+    return exchange_events(&call, result, fds, count);
+}
+
+RK_EXPORTED int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                      const sigset_t *mask)
+{
+    RK_CALL(call, poll, NULL, count);
+    int result = call.is_replayed ? (int)call.result : RK_REAL(ppoll)(fds, count, timeout, mask);
+    return exchange_events(&call, result, fds, count);
 }
 
 RK_EXPORTED int __poll_chk(struct pollfd *fds, nfds_t count, int timeout_ms, size_t capacity);

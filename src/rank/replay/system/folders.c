@@ -6,8 +6,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fts.h>
-#include <ftw.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -58,6 +56,7 @@ RK_EXPORTED struct dirent *readdir(DIR *folder)
 }
 
 RK_ALIAS(readdir64, readdir);
+RK_LOGGED(long, telldir, telldir, (DIR * folder), (folder), NULL, 0, NULL, 0)
 
 // The C library's headers warn of any use of this name.
 RK_EXPORTED int read_folder_into(DIR *folder, struct dirent *entry,
@@ -172,27 +171,4 @@ RK_EXPORTED int scandir(const char *path, struct dirent ***list, Filter filter, 
 }
 
 RK_ALIAS(scandir64, scandir);
-
-RK_EXPORTED FTS *fts_open(char *const *paths, int options,
-                          int (*order)(const FTSENT **, const FTSENT **))
-{
-    rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
-    return RK_REAL(fts_open)(paths, options, order);
-}
-
-RK_EXPORTED int nftw(const char *path, __nftw_func_t visit, int max_open, int flags)
-{
-    rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
-    return RK_REAL(nftw)(path, visit, max_open, flags);
-}
-
-RK_EXPORTED int ftw(const char *path, __ftw_func_t visit, int max_open)
-{
-    rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
-    return RK_REAL(ftw)(path, visit, max_open);
-}
-
-RK_ALIAS(fts64_open, fts_open);
-RK_ALIAS(nftw64, nftw);
-RK_ALIAS(ftw64, ftw);
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

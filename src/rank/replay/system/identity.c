@@ -44,6 +44,17 @@ pid_t gettid(void)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are its own.
 RK_LOGGED(pid_t, getppid, getppid, (void), (), NULL, 0, NULL, 0)
+RK_LOGGED(pid_t, getpgrp, getpgid, (void), (), NULL, 0, NULL, 0)
+RK_LOGGED(pid_t, getpgid, getpgid, (pid_t pid), (pid), NULL, 0, NULL, 0)
+RK_LOGGED(pid_t, getsid, getpgid, (pid_t pid), (pid), NULL, 1, NULL, 0)
+RK_LOGGED(int, setpgid, setpgid, (pid_t pid, pid_t group), (pid, group), NULL, 0, NULL, 0)
+RK_LOGGED(pid_t, setsid, setpgid, (void), (), NULL, 1, NULL, 0)
+RK_LOGGED(int, getpriority, getpriority, (__priority_which_t which, id_t who), (which, who), NULL,
+          which, NULL, 0)
+RK_LOGGED(int, setpriority, setpriority, (__priority_which_t which, id_t who, int priority),
+          (which, who, priority), NULL, priority, NULL, 0)
+RK_LOGGED(int, nice, setpriority, (int change), (change), NULL, change, NULL, 0)
+RK_LOGGED(long, gethostid, gethostid, (void), (), NULL, 0, NULL, 0)
 RK_LOGGED(int, uname, uname, (struct utsname * names), (names), NULL, 0, names, sizeof *names)
 RK_LOGGED(int, sysinfo, sysinfo, (struct sysinfo * facts), (facts), NULL, 0, facts, sizeof *facts)
 RK_LOGGED(int, getloadavg, getloadavg, (double loads[], int count), (loads, count), NULL, count,

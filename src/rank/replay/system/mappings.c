@@ -5,13 +5,16 @@
 #include "rank/replay/log_writer.h"
 #include "rank/replay/system/call.h"
 #include "rank/replay/system/stand_ins.h"
+#include "rank/replay/system/transfers.h"
 
 #include <fcntl.h>
+#include <stdarg.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 
 enum {
     MAX_SHARED = 256,
+    MAX_LOGGED = 1024,
     FIRST_KEPT_DESCRIPTOR = 512, // Above those that the program is likely to get.
 };
 
@@ -24,6 +27,26 @@ typedef struct {
 
 static Shared shared[MAX_SHARED];
 static size_t n_shared; // Entries that have ever been used.
+
+// Where the latest mappings begin whose contents are in the log.
+static const void *logged[MAX_LOGGED];
+static size_t n_logged;
+
+static void *note_logged(void *start)
+{
+    logged[n_logged++ % MAX_LOGGED] = start;
+    return start;
+}
+
+static const void **find_logged(const void *start)
+{
+    for (size_t i = 0; start && i < n_logged && i < MAX_LOGGED; i++) {
+        if (logged[i] == start) {
+            return &logged[i];
+        }
+    }
+    return NULL;
+}
 
 static void note_shared(Shared mapping)
 {
@@ -106,17 +129,22 @@ RK_EXPORTED void *mmap(void *address, size_t size, int protection, int flags, in
     if (flags & MAP_ANONYMOUS) {
         return RK_REAL(mmap)(address, size, protection, flags, fd, offset);
     }
-    RK_CALL(call, mmap, NULL, size);
+    RkFileName file = rk_descriptor_name_with(fd, "byte", offset);
+    RK_CALL(call, mmap, file.text, size);
+    rk_read_refuse_in_thread(&call, fd);
     if (call.is_replayed) {
-        return call.result < 0 ? MAP_FAILED
-                               : replay_mapping(&call, address, protection, flags, fd, offset);
+        return call.result < 0
+                   ? MAP_FAILED
+                   : note_logged(replay_mapping(&call, address, protection, flags, fd, offset));
     }
     void *start = RK_REAL(mmap)(address, size, protection, flags, fd, offset);
     if (start == MAP_FAILED) {
         rk_call_log(&call, -1, NULL, 0);
     } else if (call.is_recorded) {
         log_contents(&call, fd, offset, size);
-        if (flags & MAP_SHARED && protection & PROT_WRITE) {
+        note_logged(start);
+        // Writes to the file show also in a mapping that is only read.
+        if (flags & MAP_SHARED && (rk_kernel(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDWR) {
             rk_log_name_limit(RK_LIMIT_SHARED_MEMORY, __func__);
         }
     }
@@ -128,7 +156,24 @@ RK_ALIAS(mmap64, mmap);
 RK_EXPORTED int munmap(void *start, size_t size)
 {
     write_back(start, size, true);
+    const void **entry = find_logged(start);
+    if (entry) {
+        *entry = NULL;
+    }
     return RK_REAL(munmap)(start, size);
+}
+
+// The log has no more of a file than was mapped at first.
+RK_EXPORTED void *mremap(void *start, size_t size, size_t new_size, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    void *target = flags & ~MREMAP_MAYMOVE ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    if (new_size > size && find_logged(start)) {
+        rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
+    }
+    return RK_REAL(mremap)(start, size, new_size, flags, target);
 }
 
 RK_EXPORTED int msync(void *start, size_t size, int flags)

@@ -1,4 +1,5 @@
-/* numbered_calls.c: syscall(). The numbers of logged calls go to those calls' wrappers. */
+/* numbered_calls.c: syscall(). The numbers of logged calls go to those calls' wrappers, or are
+ * logged here. */
 #include "rank/replay/kernel.h"
 #include "rank/replay/system/call.h"
 
@@ -6,9 +7,12 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
 #include <time.h>
 
 #undef gettid
@@ -44,6 +48,73 @@ static bool returns_long(long number)
            number == SYS_lseek || number == SYS_mmap;
 }
 
+// What a call fills that has no wrapper of its own: its argument @index points to @size bytes, or
+// if that is 0, to as many as the call returns.
+typedef struct {
+    long number;
+    const char *name;
+    int index, path_index; // From 1 on; 0 is for none.
+    size_t size;
+} Filled;
+
+#define FILLS(name, ...)                                                                           \
+    {                                                                                              \
+        SYS_##name, #name, __VA_ARGS__                                                             \
+    }
+
+static const Filled filling_calls[] = {
+    FILLS(fstat, 2, 0, sizeof(struct stat)),
+    FILLS(newfstatat, 3, 2, sizeof(struct stat)),
+    FILLS(statx, 5, 2, sizeof(struct statx)),
+    FILLS(statfs, 2, 1, sizeof(struct statfs)),
+    FILLS(faccessat, 0, 2),
+    FILLS(getdents64, 2),
+    FILLS(getcwd, 1),
+    FILLS(uname, 1, 0, sizeof(struct utsname)),
+    FILLS(getrusage, 2, 0, sizeof(struct rusage)),
+#ifdef SYS_stat
+    FILLS(stat, 2, 1, sizeof(struct stat)),
+    FILLS(lstat, 2, 1, sizeof(struct stat)),
+    FILLS(getdents, 2),
+#endif
+};
+
+static const Filled *find_filled(long number)
+{
+    for (size_t i = 0; i < sizeof filling_calls / sizeof *filling_calls; i++) {
+        if (filling_calls[i].number == number) {
+            return &filling_calls[i];
+        }
+    }
+    return NULL;
+}
+
+static long call_kernel(long number, const uintptr_t *words)
+{
+    return RK_REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+static long exchange_filled(const Filled *filled, const uintptr_t *words)
+{
+    const char *path = filled->path_index ? (const char *)words[filled->path_index - 1] : NULL;
+    RkCall call =
+        rk_call_begin((RkCall){RK_CALL_syscall, filled->name, path, filled->number}, NULL, false);
+    long result = call.is_replayed ? call.result : call_kernel(filled->number, words);
+    rk_call_exchange(&call, result, filled->index ? (void *)words[filled->index - 1] : NULL,
+                     rk_size_if_done(result, filled->size ? filled->size : (size_t)result));
+    rk_call_end(&call);
+    return result;
+}
+
+// The numbers from 425 on are the same on all processors, and older headers lack them.
+static const char *name_uncovered(long number)
+{
+    return number == SYS_io_setup ? "io_setup"
+           : number == 425        ? "io_uring_setup"
+           : number == 437        ? "openat2"
+                                  : NULL;
+}
+
 // The program knows itself by its recorded id. Any other process's id becomes one that is invalid.
 static void translate_ids(long number, uintptr_t *words)
 {
@@ -76,8 +147,14 @@ RK_EXPORTED long syscall(long number, ...)
         long result = wrapper(words[0], words[1], words[2], words[3], words[4], words[5]);
         return returns_long(number) ? result : (int)result;
     }
+    if (is_programs && find_filled(number)) {
+        return exchange_filled(find_filled(number), words);
+    }
+    if (is_programs && name_uncovered(number)) {
+        rk_call_refuse(name_uncovered(number), RK_LIMIT_CALL, NULL);
+    }
     if (is_programs) {
         translate_ids(number, words);
     }
-    return RK_REAL(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return call_kernel(number, words);
 }

@@ -16,6 +16,7 @@ int rk_open_replay(const RkCall *call, int folder, int flags)
                  ? -1
                  : rk_stand_in_open(rk_call_data_as_text(call), flags, (int)call->result);
     rk_descriptor_note_open(fd);
+    rk_descriptor_note_name(fd, call->text);
     return fd;
 }
 
@@ -29,6 +30,7 @@ int rk_open_log(const RkCall *call, int folder, int flags, int fd)
         size_t size = is_written ? rk_path_resolve(folder, call->text, absolute) : 0;
         rk_call_log(call, fd, absolute, size);
         rk_descriptor_note_open(fd);
+        rk_descriptor_note_name(fd, call->text);
     }
     return fd;
 }
@@ -44,7 +46,7 @@ static void name_gpu(const char *path)
 
 static int open_in(int folder, const char *path, int flags, mode_t mode, const void *caller)
 {
-    name_gpu(rk_maybe_null(path));
+    name_gpu(rk_text_if_readable(path));
     // Fortran opens every unit for reading too. A read from an added one is a divergence.
     bool may_be_added =
         rk_open_is_for_output(flags) || (flags & O_CREAT && rk_is_fortran_runtime(caller));
@@ -186,5 +188,13 @@ RK_EXPORTED int dup2(int from, int to)
         rk_descriptor_note_close(to);
     }
     return RK_REAL(dup2)(from, to);
+}
+
+RK_EXPORTED int dup3(int from, int to, int flags)
+{
+    if (from != to) {
+        rk_descriptor_note_close(to);
+    }
+    return RK_REAL(dup3)(from, to, flags);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -92,3 +92,14 @@ bool rk_is_fortran_runtime(const void *address)
 {
     return find_library(address) == FORTRAN_RUNTIME;
 }
+
+static bool is_openmp_at(const RkObject *object, void *address)
+{
+    return rk_object_find_segment(object, PT_LOAD, (uintptr_t)address) &&
+           rk_object_find_symbol(object, "__kmpc_fork_call");
+}
+
+bool rk_is_llvm_openmp(const void *address)
+{
+    return rk_objects_visit(is_openmp_at, (void *)address);
+}

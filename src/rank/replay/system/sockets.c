@@ -4,7 +4,6 @@
 #include "rank/replay/system/opening.h"
 #include "rank/replay/system/stand_ins.h"
 
-#include <sys/epoll.h>
 #include <sys/socket.h>
 
 // The call has filled @buffer, as far as it had room, and has put the whole size into @size.
@@ -98,18 +97,4 @@ ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t capacity, int flags
     return size > capacity ? RK_REAL(__recv_chk)(fd, buffer, size, capacity, flags)
                            : recv(fd, buffer, size, flags);
 }
-
-#define UNCOVERED(Type, name, parameters, arguments)                                               \
-    RK_EXPORTED Type name parameters                                                               \
-    {                                                                                              \
-        rk_call_refuse(#name, RK_LIMIT_CALL, RK_CALLER);                                           \
-        return RK_REAL(name) arguments;                                                            \
-    }
-
-UNCOVERED(ssize_t, recvfrom,
-          (int fd, void *buffer, size_t size, int flags, __SOCKADDR_ARG peer, socklen_t *peer_size),
-          (fd, buffer, size, flags, peer, peer_size))
-UNCOVERED(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
-UNCOVERED(int, epoll_wait, (int fd, struct epoll_event *events, int count, int timeout_ms),
-          (fd, events, count, timeout_ms))
 // NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses)

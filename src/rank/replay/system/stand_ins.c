@@ -11,12 +11,14 @@
 
 enum {
     MAX_DESCRIPTORS = 1 << 16,
+    NAME_BYTES = 61,
 };
 
 typedef struct {
     bool is_logged, is_stand_in;
     // Fortran opens even its input for writing too. That should leave no empty file behind.
     bool is_dropped_if_empty;
+    char name[NAME_BYTES];
 } Descriptor;
 
 static Descriptor descriptors[MAX_DESCRIPTORS];
@@ -148,6 +150,32 @@ void rk_descriptor_note_open(int fd)
     if (find(fd)) {
         find(fd)->is_logged = true;
     }
+}
+
+void rk_descriptor_note_name(int fd, const char *path)
+{
+    if (find(fd) && path) {
+        size_t size = strlen(path) + 1, kept = size < NAME_BYTES ? size : NAME_BYTES;
+        memcpy(find(fd)->name, path + size - kept, kept);
+    }
+}
+
+RkFileName rk_descriptor_name(int fd)
+{
+    RkFileName name = {""};
+    if (find(fd)) {
+        memcpy(name.text, find(fd)->name, NAME_BYTES);
+    }
+    return name;
+}
+
+RkFileName rk_descriptor_name_with(int fd, const char *detail, long long number)
+{
+    RkFileName name = rk_descriptor_name(fd);
+    size_t length = strlen(name.text);
+    (void)snprintf(name.text + length, sizeof name.text - length, "%s%s %lld", length ? ", " : "",
+                   detail, number);
+    return name;
 }
 
 bool rk_descriptor_is_logged(int fd)

@@ -30,6 +30,20 @@ int rk_stand_in_open(const char *absolute, int flags, int wanted);
 void rk_descriptor_note_open(int fd);
 bool rk_descriptor_is_logged(int fd);
 
+/** Notes the @path by which the program has opened @fd. Either may be absent. */
+void rk_descriptor_note_name(int fd, const char *path);
+
+/** Says in a record which file a call is about, so that a replay gives no other file's data. */
+typedef struct {
+    char text[96];
+} RkFileName;
+
+/** Returns the end of the path by which @fd was opened. Without one, as after dup(), it is "". */
+RkFileName rk_descriptor_name(int fd);
+
+/** The same, followed by a @detail and its @number, such as ", byte 8". */
+RkFileName rk_descriptor_name_with(int fd, const char *detail, long long number);
+
 /** Call it before @fd is closed. */
 void rk_descriptor_note_close(int fd);
 

@@ -33,7 +33,8 @@ static ssize_t read_stream(FILE *stream, void *buffer, ssize_t size)
     if (!rk_descriptor_is_logged(stream->_fileno)) {
         return real.read(stream, buffer, size);
     }
-    RK_CALL_NAMED(call, read, NULL, size, NULL, false);
+    RkFileName file = rk_descriptor_name(stream->_fileno);
+    RK_CALL_NAMED(call, read, file.text, size, NULL, false);
     return rk_read_exchange(&call, stream->_fileno,
                             call.is_replayed ? call.result : real.read(stream, buffer, size),
                             &(struct iovec){buffer, size}, 1);
@@ -66,7 +67,8 @@ static ssize_t write_stream(FILE *stream, const void *buffer, ssize_t size)
 
 static off_t seek_stream(FILE *stream, off_t offset, int whence)
 {
-    RK_CALL_NAMED(call, lseek, NULL, offset, NULL, !rk_descriptor_is_logged(stream->_fileno));
+    RkFileName file = rk_descriptor_name_with(stream->_fileno, "whence", whence);
+    RK_CALL_NAMED(call, lseek, file.text, offset, NULL, !rk_descriptor_is_logged(stream->_fileno));
     call.is_recorded &= rk_descriptor_is_logged(stream->_fileno);
     return rk_seek_exchange(&call, stream->_fileno,
                             call.is_replayed ? call.result : real.seek(stream, offset, whence));
@@ -213,7 +215,10 @@ RK_EXPORTED FILE *freopen(const char *path, const char *mode, FILE *stream)
         return call.result < 0 ? NULL : stream;
     }
     stream = reopen_on(rk_open_replay(&call, AT_FDCWD, flags | O_EXCL), flags, stream);
-    rk_descriptor_note_open(stream && call.is_replayed ? stream->_fileno : -1);
+    if (stream && call.is_replayed) {
+        rk_descriptor_note_open(stream->_fileno);
+        rk_descriptor_note_name(stream->_fileno, path);
+    }
     return stream;
 }
 

@@ -5,7 +5,6 @@
 #include "rank/replay/log_reader.h"
 #include "rank/replay/system/stand_ins.h"
 
-#include <aio.h>
 #include <sys/sendfile.h>
 
 static size_t add_sizes(const struct iovec *pieces, int count)
@@ -17,13 +16,17 @@ static size_t add_sizes(const struct iovec *pieces, int count)
     return size;
 }
 
-ssize_t rk_read_exchange(const RkCall *call, int fd, ssize_t result, const struct iovec *pieces,
-                         int count)
+void rk_read_refuse_in_thread(const RkCall *call, int fd)
 {
-    // Another thread has read from a stand-in, which is empty.
     if (call->is_unlogged && rk_descriptor_is_logged(fd) && rk_replay_is_other_thread()) {
         rk_diverge_uncovered(call->name, RK_LIMIT_THREAD_CALL);
     }
+}
+
+ssize_t rk_read_exchange(const RkCall *call, int fd, ssize_t result, const struct iovec *pieces,
+                         int count)
+{
+    rk_read_refuse_in_thread(call, fd);
     size_t size = rk_count_filled(result, (size_t)call->number);
     if (call->is_replayed && (call->size != size || result > call->number)) {
         rk_log_reject(call->record, call->name);
@@ -71,7 +74,8 @@ ssize_t rk_write(int fd, size_t size, RkRealWrite real, void *data)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are its own.
 RK_EXPORTED ssize_t read(int fd, void *buffer, size_t size)
 {
-    RK_CALL(call, read, NULL, size);
+    RkFileName file = rk_descriptor_name(fd);
+    RK_CALL(call, read, file.text, size);
     return rk_read_exchange(&call, fd,
                             call.is_replayed ? call.result : RK_REAL(read)(fd, buffer, size),
                             &(struct iovec){buffer, size}, 1);
@@ -79,28 +83,32 @@ RK_EXPORTED ssize_t read(int fd, void *buffer, size_t size)
 
 RK_EXPORTED ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
-    RK_CALL(call, pread, NULL, size);
+    RkFileName file = rk_descriptor_name_with(fd, "byte", offset);
+    RK_CALL(call, pread, file.text, size);
     ssize_t result = call.is_replayed ? call.result : RK_REAL(pread)(fd, buffer, size, offset);
     return rk_read_exchange(&call, fd, result, &(struct iovec){buffer, size}, 1);
 }
 
 RK_EXPORTED ssize_t readv(int fd, const struct iovec *pieces, int count)
 {
-    RK_CALL(call, read, NULL, add_sizes(pieces, count));
+    RkFileName file = rk_descriptor_name(fd);
+    RK_CALL(call, read, file.text, add_sizes(pieces, count));
     ssize_t result = call.is_replayed ? call.result : RK_REAL(readv)(fd, pieces, count);
     return rk_read_exchange(&call, fd, result, pieces, count);
 }
 
 RK_EXPORTED ssize_t preadv(int fd, const struct iovec *pieces, int count, off_t offset)
 {
-    RK_CALL(call, pread, NULL, add_sizes(pieces, count));
+    RkFileName file = rk_descriptor_name_with(fd, "byte", offset);
+    RK_CALL(call, pread, file.text, add_sizes(pieces, count));
     ssize_t result = call.is_replayed ? call.result : RK_REAL(preadv)(fd, pieces, count, offset);
     return rk_read_exchange(&call, fd, result, pieces, count);
 }
 
 RK_EXPORTED ssize_t preadv2(int fd, const struct iovec *pieces, int count, off_t offset, int flags)
 {
-    RK_CALL(call, pread, NULL, add_sizes(pieces, count));
+    RkFileName file = rk_descriptor_name_with(fd, "byte", offset);
+    RK_CALL(call, pread, file.text, add_sizes(pieces, count));
     ssize_t result =
         call.is_replayed ? call.result : RK_REAL(preadv2)(fd, pieces, count, offset, flags);
     return rk_read_exchange(&call, fd, result, pieces, count);
@@ -128,7 +136,8 @@ RK_EXPORTED off_t lseek(int fd, off_t offset, int whence)
     if (fd == STDOUT_FILENO || fd == STDERR_FILENO || rk_descriptor_is_added(fd)) {
         return RK_REAL(lseek)(fd, offset, whence);
     }
-    RK_CALL(call, lseek, NULL, offset);
+    RkFileName file = rk_descriptor_name_with(fd, "whence", whence);
+    RK_CALL(call, lseek, file.text, offset);
     return rk_seek_exchange(&call, fd,
                             call.is_replayed ? call.result : RK_REAL(lseek)(fd, offset, whence));
 }
@@ -187,14 +196,6 @@ RK_ALIAS(preadv64v2, preadv2);
 RK_ALIAS(lseek64, lseek);
 RK_ALIAS(pwrite64, pwrite);
 RK_ALIAS(pwritev64, pwritev);
-
-RK_EXPORTED int aio_read(struct aiocb *request)
-{
-    rk_call_refuse(__func__, RK_LIMIT_CALL, RK_CALLER);
-    return RK_REAL(aio_read)(request);
-}
-
-RK_ALIAS(aio_read64, aio_read);
 
 // The data of these never enter the program, so a replay has only the result, and copies nothing.
 RK_LOGGED(ssize_t, sendfile, sendfile, (int to, int from, off_t *offset, size_t size),

@@ -7,6 +7,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/** Stops a replay in which another thread than the first takes data from the stand-in @fd. */
+void rk_read_refuse_in_thread(const RkCall *call, int fd);
+
 /** Logs or replays a read from @fd that has given @result. Returns that. */
 ssize_t rk_read_exchange(const RkCall *call, int fd, ssize_t result, const struct iovec *pieces,
                          int count);
