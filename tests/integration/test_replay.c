@@ -314,6 +314,17 @@ static void test_python(void)
     assert_same_lines("replayed");
 }
 
+// The rank has one processor, and the replay has all.
+static void test_late_openmp(void)
+{
+    begin("gcc", "replay_ends.c");
+    shell_ok(
+        "unset OMP_NUM_THREADS; for library in libgomp.so.1 libomp.so.5; do rm -rf logs; "
+        "taskset -c $(cut -d' ' -f39 /proc/self/stat) " RECORD "-- /usr/bin/python3 -c "
+        "\"import ctypes; print('=', ctypes.CDLL('$library').omp_get_max_threads())\" && " REPLAY
+        "logs | grep -q '= 1$' || exit; done");
+}
+
 static void test_saved_sample(void)
 {
     begin("gcc", "../logs/1/sample.c");
@@ -387,6 +398,7 @@ int main(int argc, char **argv)
         g_test_add_func("/with-heap", test_with_heap);
         g_test_add_func("/input-in-thread", test_input_in_thread);
         g_test_add_func("/python", test_python);
+        g_test_add_func("/late-openmp", test_late_openmp);
         g_test_add_func("/full-disk", test_full_disk);
         g_test_add_data_func("/originals-are-safe/ordinary-user", "", test_originals_are_safe);
         g_test_add_func("/late-damage", test_late_damage);

@@ -110,7 +110,7 @@ RkCall rk_call_begin(RkCall call, const void *caller, bool is_optional)
     if (is_programs && !is_about_descriptor(call.id)) {
         call.text = rk_text_if_readable(call.text);
         // Which of these files LLVM's OpenMP reads depends on cpuid, which is not recorded.
-        is_programs = !describes_host(call.text) || !rk_is_llvm_openmp(caller);
+        is_programs = !describes_host(call.text) || !rk_is_openmp(caller);
     }
     if (!is_programs) {
         rk_replay_resume_guard(rk_replay_suspend_guard() + 1);

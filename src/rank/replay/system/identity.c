@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <pwd.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -69,8 +70,21 @@ RK_LOGGED(int, getrlimit, getrlimit, (__rlimit_resource_t which, struct rlimit *
 RK_LOGGED(int, getrlimit64, getrlimit, (__rlimit_resource_t which, struct rlimit64 *limit),
           (which, limit), NULL, which, limit, sizeof *limit)
 
+// An OpenMP library that is loaded after the start asks sysconf() just before it reads its
+// variables. Without this one it would start a thread for each of this host's processors.
+static void set_openmp_threads(const void *caller)
+{
+    if (rk_replay.start && rk_call_is_in_main() && !getenv("OMP_NUM_THREADS") &&
+        rk_is_openmp(caller)) {
+        char count[sizeof "4294967295"];
+        (void)snprintf(count, sizeof count, "%u", rk_replay.start->n_cpus);
+        setenv("OMP_NUM_THREADS", count, false);
+    }
+}
+
 RK_EXPORTED long sysconf(int name)
 {
+    set_openmp_threads(RK_CALLER);
     // The size of a page and the like must be this host's.
     if (name != _SC_NPROCESSORS_ONLN && name != _SC_NPROCESSORS_CONF && name != _SC_PHYS_PAGES &&
         name != _SC_AVPHYS_PAGES && name != _SC_OPEN_MAX &&

@@ -95,11 +95,11 @@ bool rk_is_fortran_runtime(const void *address)
 
 static bool is_openmp_at(const RkObject *object, void *address)
 {
-    return rk_object_find_segment(object, PT_LOAD, (uintptr_t)address) &&
-           rk_object_find_symbol(object, "__kmpc_fork_call");
+    return object->position > 0 && rk_object_find_segment(object, PT_LOAD, (uintptr_t)address) &&
+           rk_object_find_symbol(object, "omp_get_max_threads");
 }
 
-bool rk_is_llvm_openmp(const void *address)
+bool rk_is_openmp(const void *address)
 {
     return rk_objects_visit(is_openmp_at, (void *)address);
 }

@@ -24,7 +24,7 @@ bool rk_is_support_code(const void *address);
 
 bool rk_is_fortran_runtime(const void *address);
 
-/** Tests whether @address is in LLVM's or Intel's OpenMP library. It is slow. */
-bool rk_is_llvm_openmp(const void *address);
+/** Tests whether @address is in an OpenMP library. It is slow. */
+bool rk_is_openmp(const void *address);
 
 #pragma GCC visibility pop
