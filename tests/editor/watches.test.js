@@ -26,6 +26,8 @@ async function check(t, launch, source, refused, allowed) {
   const found = {};
   for (const expression of Object.keys(expected)) found[expression] = await watch(expression);
   assert.deepEqual(found, expected);
+  const { scopes } = await editor.ask("scopes", { frameId: frame.id });
+  await editor.ask("variables", { variablesReference: scopes[0].variablesReference });
   return async (expression) => {
     editor.output = "";
     await editor.ask("evaluate", { expression, context: "repl" });
@@ -85,6 +87,7 @@ async function checkPython(t, launcher, refused, allowed, args = []) {
   const run = await check(t, { launcher, program, args }, program, refused, allowed);
   assert.match(await run("print state() == before"), /True/);
   assert.match(await run("print bump()"), /\b1\b/);
+  assert.match(await run("print chatty"), /chat \d/);
 }
 
 const REFUSED = [
@@ -102,6 +105,7 @@ const REFUSED = [
     "[x for x in loud]",
     "sum(x for x in [loud])",
   ],
+  ...["repr(chatty)", "str([chatty])", "f'{nested}'", "'%s' % chatty", "list(map(str, nested))"],
   ...["next(stream)", "list(stream)", "sum(stream)", "1 in stream", "[*cursor]", "any(stream)"],
   ...[
     "list(zip(stream))",
@@ -133,6 +137,12 @@ const ALLOWED = {
   "pair.x + pair[1], Colour.RED.name": "(3, 'RED')",
   "f'{math.sqrt(items[2]):.2f}'.upper()": "'1.41'",
   "vars(cells[0]), type(loud).__name__": "({'mass': 1.5}, 'Loud')",
+  chatty: "Chatty(size=2)",
+  nested:
+    "{Chatty(size=2): (Room(guest=Chatty(size=2)),), 1: deque(Chatty(size=2), Pair(x=1, y=2))}",
+  "holder[chatty]": "KeyError: Chatty(size=2)",
+  "cells, Colour.RED, chatty in nested":
+    "([Cell(mass=1.5), Cell(mass=2.5)], <Colour.RED: 1>, True)",
   "maxval(items) + $rank": "3",
   "cells[0].other": "AttributeError: 'Cell' object has no attribute 'other'",
 };

@@ -41,6 +41,7 @@ MAX_CHILDREN = 200  # RK_MAX_LISTED_CHILDREN
 STEP = "\x1d"  # Parts an expression from the positions and names of a path.
 QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variables", "shape",
              "keep", "printf", "watched-shape", "whole")
+LOOKING_QUESTIONS = ("evaluate", "children", "variables", "watched-shape")
 BUILT_IN, ELEMENTWISE = ("any", "all", "sum"), ("isnan", "isinf", "isfinite", "fabs")
 ARRAY_FUNCTIONS = (*BUILT_IN, *ELEMENTWISE, "count", "minval", "maxval", "minloc", "maxloc")
 ONLY_SYNTAX_TREE = 0x400  # ast.PyCF_ONLY_AST
@@ -49,6 +50,7 @@ LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64
 
 # For each stopped thread, the names that the debugger adds to the program's.
 own_names: dict[int, dict[str, object]] = {}
+looking: set[int] = set()  # The threads that answer a question which is asked again at each stop.
 watch_names: dict[str, Any] = {}  # Those of python_watch.py, once it is loaded.
 
 
@@ -122,12 +124,23 @@ def describe_error(error: BaseException) -> str:
     if isinstance(error, SideEffect):
         return (f"Looking must not change the program, and this would {error}. "
                 "Use print to evaluate it once.")
+    if isinstance(error, KeyError) and len(error.args) == 1:  # Its text is the key's repr().
+        return f"{type(error).__name__}: {show(error.args[0])}"
     return f"{type(error).__name__}: {error}"
+
+
+def load_watch(function: str) -> Any:
+    if function not in watch_names:
+        watch_names.update(SideEffect=SideEffect, is_users=is_users,
+                           list_attributes=list_attributes)
+        exec(compile(watch_source, "<rankle>", "exec"), watch_names)
+    return watch_names[function]
 
 
 def show(value: object, limit: int = MAX_VALUE) -> str:
     try:
-        text = repr(value)
+        is_looking = threading.get_ident() in looking
+        text: str = load_watch("show_harmlessly")(value, limit) if is_looking else repr(value)
     except Exception as error:
         if is_from_handler(error.__traceback__):
             raise
@@ -333,10 +346,7 @@ def evaluate(frame: FrameType, expression: str, is_watch: bool = False) -> Any:
     names["<array function>"] = call_array_function
     if not is_watch:
         return eval(compile(tree, "<rankle>", "eval"), names)
-    if "evaluate_watch" not in watch_names:
-        watch_names["SideEffect"] = SideEffect
-        exec(compile(watch_source, "<rankle>", "exec"), watch_names)
-    return watch_names["evaluate_watch"](tree, names)
+    return load_watch("evaluate_watch")(tree, names)
 
 
 def list_attributes(value: object) -> dict[str, object]:
@@ -697,10 +707,13 @@ class Debugger:
         if verb == "sync":
             self.say("value", "")
         elif verb in QUESTIONS:
+            if verb in LOOKING_QUESTIONS:
+                looking.add(threading.get_ident())
             try:
                 self.say("value", self.answer(verb, frame, argument) if frame else "")
             except BaseException as error:
                 self.say("error", describe_error(error))
+            looking.discard(threading.get_ident())
         elif verb in ("continue", "leave"):
             self.motion, self.has_left = None, verb == "leave"
             if self.has_left and getattr(threading, "_trace_hook") is trace_new_thread:

@@ -3,19 +3,24 @@
 Before each step of the expression, a check looks at the objects that the step would work on. Code
 may run only if it belongs to a class or function that the tables here know to leave things as they
 are. So no function, property or operator of the program's runs, and no iterator of its advances.
+A value whose repr() would run code of the program's is shown by what it stores.
 """
 
 from __future__ import annotations
 
 import _ast
 import builtins
+import gc
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Iterator
 
-    SideEffect: type[BaseException]  # python_helper.py provides it.
+    # python_helper.py provides these.
+    SideEffect: type[BaseException]
+    is_users: Callable[[Any], bool]
+    list_attributes: Callable[[object], dict[str, object]]
 
 # The classes whose operators, subscripts and properties change nothing, by their packages.
 TRUSTED = {
@@ -56,13 +61,16 @@ ITERATING = "list tuple enumerate zip reversed map filter".split()
 COMPUTING = ("abs all any ascii bin bool bytes chr complex dict divmod float format frozenset hash "
              "hex int max min oct ord pow range repr round set sorted str sum").split()
 
-# No operator or trusted function calls these, except the two that show every value anyway.
+# No operator or trusted function calls these, except in making a text, which is checked apart.
 IDLE_METHODS = {f"__{name}__" for name in (
     "init new del post_init init_subclass class_getitem subclasshook call enter exit setattr "
     "delattr setitem delitem getnewargs getstate setstate reduce reduce_ex copy deepcopy replace "
     "annotate annotate_func repr str").split()}
 PLAIN_DESCRIPTORS = ("function classmethod staticmethod method_descriptor classmethod_descriptor "
                      "wrapper_descriptor member_descriptor _tuplegetter").split()
+REPR_METHODS = ("__repr__", "extra_repr")  # A module of PyTorch's calls the second.
+TEXT_METHODS = (*REPR_METHODS, "__str__")
+MAX_SEARCHED, MAX_SHOWN_DEPTH = 100000, 4
 BOUND_METHODS = ("method", "builtin_function_or_method", "builtin_method")
 Generator: Any = type(item for item in "")
 Function: Any = type(lambda: None)
@@ -162,6 +170,84 @@ def check_deeply(value: object, is_for_library: bool, seen: dict[int, object]) -
             check_deeply(item, is_for_library, seen)
 
 
+def is_own_code(function: Any) -> bool:
+    """A library's decorator keeps the program's function in its closure."""
+    if type(function) is not Function:
+        return False
+    inner = gc.get_referents(*function.__closure__ or ())
+    return any(is_users(one.__code__) for one in (function, *inner) if type(one) is Function)
+
+
+def find_own_text_method(value: object, methods: tuple[str, ...]) -> str:
+    """Names a method of the program's that may run when `value` is made a text, or returns ""."""
+    pending, seen = [value], {id(value)}
+    is_end: dict[type, bool] = {}  # The text of such an object does not show what it holds.
+    while pending:
+        item = pending.pop()
+        kind = type(item)
+        if kind not in is_end:
+            owners = [(name, owner) for name in methods for owner in kind.__mro__
+                      if name in vars(owner) and owner is not object]
+            for name, owner in owners:
+                if is_own_code(vars(owner)[name]):
+                    return f"{owner.__name__}.{name}"
+            is_end[kind] = not owners or issubclass(kind, (type, type(sys), Function, Generator))
+            is_end[kind] |= kind.__name__ in ("frame", "code", "coroutine")
+        if is_end[kind]:
+            continue
+        is_array = issubclass(kind, getattr(sys.modules.get("numpy"), "ndarray", ()))
+        held = list_items(item) if is_array else gc.get_referents(item)
+        for inner in held if not set(map(type, held)) <= SCALARS else ():
+            if type(inner) not in SCALARS and id(inner) not in seen:
+                seen.add(id(inner))
+                pending.append(inner)
+        if len(seen) > MAX_SEARCHED:
+            return "the __repr__ of very many objects"
+    return ""
+
+
+def require_plain_text(value: object) -> Any:
+    method = find_own_text_method(value, TEXT_METHODS)
+    if method:
+        raise SideEffect(f"run {method}")
+    return value
+
+
+def show_harmlessly(value: Any, room: int, depth: int = 0) -> str:
+    """Returns repr(), or else the class with its items and attributes. Stops soon after `room`."""
+    kind = type(value)
+    if kind in SCALARS or not find_own_text_method(value, REPR_METHODS):
+        return repr(value)
+    if depth > MAX_SHOWN_DEPTH:
+        return f"{kind.__name__}(...)"
+    parts: list[str] = []
+    for label, item in list_stored(value, lambda key: show_harmlessly(key, room, depth + 1)):
+        if room < 0:
+            parts.append("...")
+            break
+        parts.append(label + show_harmlessly(item, room, depth + 1))
+        room -= len(parts[-1]) + 2
+    if kind in (list, tuple, dict, set):
+        form = "[%s]" if kind is list else "{%s}" if kind is not tuple else "(%s)"
+        return form % (", ".join(parts) + "," * (kind is tuple and len(value) == 1))
+    return f"{kind.__name__}({', '.join(parts)})" if parts else object.__repr__(value)
+
+
+def list_stored(value: Any, show_key: Callable[[object], str]) -> Iterator[tuple[str, object]]:
+    """Yields each item and attribute with its label."""
+    base: Any
+    for base in (dict, list, tuple, set, frozenset):
+        if issubclass(type(value), base):
+            yield from (((f"{show_key(key)}: ", item) for key, item in dict.items(value))
+                        if base is dict else (("", item) for item in base.__iter__(value)))
+    if type(value).__name__ in ("deque", "ndarray", "dict_values") and is_trusted(type(value)):
+        yield from (("", item) for item in list_items(value))
+    for base, method in (float, "__float__"), (int, "__int__"), (str, "__str__"):
+        if issubclass(type(value), base):
+            yield "", getattr(base, method)(value)
+    yield from ((f"{name}=", item) for name, item in list_attributes(value).items())
+
+
 def is_harmless_method(owner: type, name: str) -> bool:
     package = find_package(owner)
     if owner in IMMUTABLE or package in ("datetime", "decimal", "fractions"):
@@ -213,8 +299,12 @@ class Checks:
         check_deeply(value, is_for_library, {})
         return value
 
+    def text(self, value: Any) -> Any:
+        return require_plain_text(self.operand(value))
+
     def formatted(self, value: Any) -> Any:
         """For the right side of `%`, in which a string may look up keys."""
+        require_plain_text(value)
         if find_owner(type(value), "__missing__"):
             raise SideEffect(f"run {type(value).__name__}.__missing__")
         return value
@@ -282,8 +372,10 @@ class Checks:
         else:
             if name == "type":
                 raise SideEffect("make a class")
-            values = [self.operand(value) for value in values]
-            keywords = {key: self.operand(value) for key, value in keywords.items()}
+            makes_text = name in ("ascii", "format", "repr", "str")
+            check: Any = self.text if makes_text else self.operand
+            values = [check(value) for value in values]
+            keywords = {key: check(value) for key, value in keywords.items()}
         result = function(*values, **keywords)
         return self.keep(result) if name in ITERATING else result
 
@@ -368,7 +460,7 @@ GUARDS: dict[str, dict[str, str]] = {
     "BinOp": {"left": "operand", "right": "operand"}, "UnaryOp": {"operand": "operand"},
     "IfExp": {"test": "truth"}, "Set": {"elts": "operand"}, "SetComp": {"elt": "operand"},
     "Dict": {"keys": "operand"}, "DictComp": {"key": "operand"}, "Starred": {"value": "iterable"},
-    "FormattedValue": {"value": "operand"}, "Subscript": {"value": "subscripted"},
+    "FormattedValue": {"value": "text"}, "Subscript": {"value": "subscripted"},
     "Call": {"func": "callee"}, "comprehension": {"ifs": "truth"},
 }
 
