@@ -189,8 +189,8 @@ test("C++", options, async (t) => {
       "[7]": "0",
       "[8]": "0",
     });
-    const row = await frame.watch("((int (*)[2])huge)[4..5][1]");
-    assert.deepEqual(Object.keys(await frame.open(row)), ["[0]", "[1]"]);
+    const column = await frame.watch("((int (*)[2])huge)[499998..499999][1]");
+    assert.deepEqual(await frame.texts(column), { "[499998]": "0", "[499999]": "11" });
     assert.deepEqual(await frame.texts(await frame.watch("huge[999998..999999]")), {
       "[999998]": "0",
       "[999999]": "11",

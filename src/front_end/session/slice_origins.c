@@ -24,6 +24,7 @@ struct RkSliceOrigins {
     RkSession *session;
     const RkSelection *ranks; // These two only while the bounds are read.
     Axis axes[RK_MAX_DIMENSIONS];
+    size_t n_fixed; // The first axes, if subscripts after the slice's brackets have removed them.
 };
 
 static Bound read_bound(const RkSliceOrigins *origins, const char *text)
@@ -213,16 +214,6 @@ static void read_c(RkSliceOrigins *origins, RkSpan span, RkSpan counts)
     }
 }
 
-static bool selects_after_slice(RkSpan span)
-{
-    for (RkToken *token = span.first; token < span.end; token = rk_token_skip(token)) {
-        if (rk_token_is(token, "[") && rk_span_find(rk_token_inside(token), "..")) {
-            return token->partner + 1 < span.end;
-        }
-    }
-    return false;
-}
-
 static bool ends_in_python_slice(RkSpan span)
 {
     RkSpan inside =
@@ -232,16 +223,28 @@ static bool ends_in_python_slice(RkSpan span)
            !(rk_span_find(inside, "..") && !rk_span_find(inside, ","));
 }
 
+// Returns what is in the brackets of `(SLICE)`, or of `(SLICE)[2]`, as a slice's row is written.
+static RkSpan remove_brackets(RkSpan span, size_t *n_fixed)
+{
+    while (!rk_span_is_empty(span) && rk_token_is(span.first, "(")) {
+        RkToken *after = span.first->partner + 1;
+        bool is_row =
+            after + 3 == span.end && rk_token_is(after, "[") && after[1].kind == RK_TOKEN_NUMBER;
+        if (after != span.end && !is_row) {
+            break;
+        }
+        *n_fixed += is_row;
+        span = rk_token_inside(span.first);
+    }
+    return span;
+}
+
 RkSliceOrigins *rk_slice_origins_read(RkSession *session, const RkSelection *ranks,
                                       const char *expression, bool is_fortran, size_t n_axes)
 {
     RkSliceOrigins *origins = g_memdup2(&(RkSliceOrigins){session, ranks}, sizeof *origins);
     g_autoptr(RkTokens) tokens = rk_tokens_new(expression, is_fortran);
-    RkSpan rest = tokens ? rk_tokens_span(tokens) : (RkSpan){0};
-    while (!rk_span_is_empty(rest) && rk_token_is(rest.first, "(") &&
-           rest.first->partner + 1 == rest.end) {
-        rest = rk_token_inside(rest.first);
-    }
+    RkSpan rest = tokens ? remove_brackets(rk_tokens_span(tokens), &origins->n_fixed) : (RkSpan){0};
     RkSpan span = rk_span_take(&rest, "@");
     if (!is_selection(span, is_fortran)) {
         return origins;
@@ -249,8 +252,8 @@ RkSliceOrigins *rk_slice_origins_read(RkSession *session, const RkSelection *ran
     if (is_fortran) {
         read_fortran(origins, span);
     } else if (rk_span_is_empty(rest) && ends_in_python_slice(span)) {
-        read_python(origins, span, n_axes);
-    } else if (n_axes > 0 || !selects_after_slice(span)) {
+        read_python(origins, span, n_axes + origins->n_fixed);
+    } else {
         read_c(origins, span, rest);
     }
     return origins;
@@ -269,6 +272,7 @@ void rk_slice_origins_free(RkSliceOrigins *origins)
 bool rk_slice_origins_find(const RkSliceOrigins *origins, const char *app, uint32_t rank,
                            size_t axis, RkSliceStart *origin)
 {
+    axis += origins->n_fixed;
     const Axis *own = axis < RK_MAX_DIMENSIONS ? &origins->axes[axis] : NULL;
     int64_t first = 0, step = 1, length = 0;
     if (!own || !own->is_slice || !find_bound(&own->first, app, rank, &first) ||

@@ -13,10 +13,8 @@ typedef struct {
 } RkSliceStart;
 
 /**
- * Evaluates the bounds in @expression, whose value has @n_axes in the stopped @ranks.
- *
- * With 0 for that, it is a value as gdb prints it. gdb takes `m[1..2][0]` for a row of the slice,
- * and not for a column, so such an expression then has no slice.
+ * Evaluates the bounds in @expression, whose value has @n_axes in the stopped @ranks. Only
+ * Python's `...` needs that number, which may be 0 if it is unknown.
  */
 RkSliceOrigins *rk_slice_origins_read(RkSession *session, const RkSelection *ranks,
                                       const char *expression, bool is_fortran, size_t n_axes);

@@ -6,6 +6,7 @@
 #include "node/backend/libraries.h"
 #include "node/gdb/array_operands.h"
 #include "node/gdb/array_results.h"
+#include "node/gdb/c_slices.h"
 
 #include <string.h>
 
@@ -215,30 +216,6 @@ static void neutralise(RkSpan call)
     rk_span_replace((RkSpan){call.first, call.first + 1}, "$_rankle_function");
 }
 
-// Returns where the operand begins whose subscript opens at @open.
-static RkToken *find_start(RkToken *open, const RkToken *limit)
-{
-    RkToken *start = open;
-    while (start > limit &&
-           (rk_token_ends_operand(start - 1) || rk_token_is(start - 1, ". -> ::"))) {
-        start = start[-1].kind == RK_TOKEN_CLOSE ? start[-1].partner : start - 1;
-    }
-    return start;
-}
-
-static void replace_slice(RkExpressionSite *site, RkToken *open, RkSpan around)
-{
-    RkSpan bounds = rk_token_inside(open),
-           slice = {find_start(open, around.first), open->partner + 1};
-    const char *lower = rk_site_join(site, rk_span_take(&bounds, ".."));
-    // value_layout.c looks for the "@" outside all brackets.
-    bool is_alone = slice.first[-1].kind == RK_TOKEN_EDGE && slice.end->kind == RK_TOKEN_EDGE;
-    rk_span_replace(slice,
-                    rk_query_printf(&site->query, "%s%s[%s]@(%s)-(%s)+1%s", is_alone ? "" : "(",
-                                    rk_site_join(site, (RkSpan){slice.first, open}), lower,
-                                    rk_site_join(site, bounds), lower, is_alone ? "" : ")"));
-}
-
 static void replace_in_operand(RkExpressionSite *site, RkSpan span, bool keeps_slices)
 {
     for (RkToken *token = span.first, *next; token < span.end && !site->query.failure;
@@ -260,7 +237,14 @@ static void replace_in_operand(RkExpressionSite *site, RkSpan span, bool keeps_s
             replace_in_operand(site, rk_token_inside(token), false);
             if (!keeps_slices && rk_token_is(token, "[") &&
                 rk_span_find(rk_token_inside(token), "..")) {
-                replace_slice(site, token, span);
+                next = rk_c_slice_find_end(token, span);
+                for (RkToken *later = token->partner + 1; later < next;
+                     later = rk_token_skip(later)) {
+                    if (later->kind == RK_TOKEN_OPEN) {
+                        replace_in_operand(site, rk_token_inside(later), false);
+                    }
+                }
+                rk_c_slice_replace(site, token, span);
             }
         }
     }

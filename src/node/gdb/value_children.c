@@ -41,7 +41,9 @@ static char *select_from(const char *expression, const char *selector)
     if (!expression) {
         return NULL;
     }
+    // Without brackets, a selector after a slice would apply to each of its elements.
     bool is_plain =
+        !strstr(expression, "..") &&
         !expression[strspn(expression, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.%[]")];
     return g_strdup_printf(is_plain ? "%s%s" : "(%s)%s", expression, selector);
 }
