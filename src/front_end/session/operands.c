@@ -6,8 +6,11 @@
 #include "front_end/session/interrupts.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/session_wait.h"
+#include "front_end/session/slice_origins.h"
 #include "front_end/session/value_bytes.h"
 #include "node/doctor/paths.h"
+
+#include <inttypes.h>
 
 #define ENTRY_PATIENCE_US G_TIME_SPAN_MINUTE
 
@@ -118,6 +121,37 @@ static GArray *fetch(const RkOperand *operand, GError **error)
     return rk_rank_values_fetch(&part, request, error);
 }
 
+static void number_by_origin(const RkOperand *operand, const GArray *rank_values,
+                             RkDifference *difference)
+{
+    uint32_t rank = rk_rank_set_next(difference->ranks[0], 0);
+    const RkShape *shape = NULL;
+    RK_FOREACH_VALUE (const RkRankValue, rank_value, rank_values) {
+        shape = rank_value->rank == rank ? rank_value->shape : shape;
+    }
+    // The numbers are at the odd positions.
+    g_auto(GStrv) parts = g_regex_split_simple("(-?\\d+)", difference->subscripts, 0, 0);
+    size_t n_axes = g_strv_length(parts) / 2;
+    if (!shape || rk_shape_n_axes(shape) != n_axes) {
+        return;
+    }
+    g_autoptr(RkSelection) ranks = rk_selection_new();
+    rk_selection_add(ranks, operand->app, difference->ranks[0]);
+    g_autoptr(RkSliceOrigins) origins = rk_slice_origins_read(
+        operand->session_for_bounds, ranks, operand->expression, shape->is_fortran, n_axes);
+    for (size_t axis = 0; axis < n_axes; axis++) {
+        RkSliceStart origin;
+        if (rk_slice_origins_find(origins, operand->app->name, rank, axis, &origin)) {
+            g_autofree char *old = parts[2 * axis + 1];
+            int64_t position = g_ascii_strtoll(old, NULL, 10) -
+                               (shape->is_fortran ? rk_shape_axis(shape, axis)->lower : 0);
+            parts[2 * axis + 1] =
+                g_strdup_printf("%" PRId64, origin.first + origin.step * position);
+        }
+    }
+    rk_difference_set(&difference->subscripts, g_strjoinv("", parts));
+}
+
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
                          RkDifference *difference, GPtrArray *omitted, GPtrArray *notes,
                          GError **error)
@@ -135,6 +169,9 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
                             ((RkRankValue *)theirs->data)->shape)) {
         rk_notes_add_note(notes,
                           (RkComparisonNote){RK_NOTE_PRECISION, .subject = operands[0].expression});
+    }
+    if (operands[0].session_for_bounds && difference->subscripts) {
+        number_by_origin(&operands[0], ours, difference);
     }
     for (size_t side = 0; side < 2; side++) {
         rk_difference_set(&difference->expression[side], g_strdup(operands[side].expression));

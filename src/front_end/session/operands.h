@@ -12,6 +12,9 @@ typedef struct {
     RkLayout layout;
     bool is_read_only;       /* The expression is refused if it would change the program. */
     RkThreadChoice *threads; /* One thread for each rank; or NULL for the selected ones. */
+    /* If set, a slice's element is named by its subscripts in the whole array. Not with a layout.
+     */
+    RkSession *session_for_bounds;
 } RkOperand;
 
 /**
