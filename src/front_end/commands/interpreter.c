@@ -16,12 +16,14 @@
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-"
 
-// Takes "SET::" out of @arguments, and sets @scope to the text of that set.
+// Takes "SET::" out of @arguments, and sets @scope to the text of that set. It may follow a
+// format, or the `var` of `set var`.
 static char *take_scope(const char *arguments, char **scope)
 {
-    g_autoptr(GRegex) regex = g_regex_new("^(/\\w+\\s+)?((?:(?:\\$\\w++(?:\\{" RK_SET_CONTENTS
-                                          "*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
-                                          0, 0, NULL);
+    g_autoptr(GRegex) regex =
+        g_regex_new("^((?:/\\w+|var|variable)\\s+)?((?:(?:\\$\\w++(?:\\{" RK_SET_CONTENTS
+                    "*\\})?|\\d++(?:-\\d++)?),?)+)::(?|\"(.*)\"$|(.*))",
+                    0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, arguments, 0, &match)) {
         return g_strdup(arguments);
