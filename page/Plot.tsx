@@ -17,6 +17,7 @@ const WHOLE_STEPS = Array.from(
   (_, n) => (1 + (n % 3) ** 2) * 10 ** Math.floor(n / 3),
 );
 const TICK_PITCH = 40;
+const NEAR_ZERO = 0.01; // As a share of the axis.
 const DIGIT_WIDTH = 7.5;
 const MARK = 4; // Half its width.
 const MAX_LISTED = 4;
@@ -115,7 +116,11 @@ function divide(
   const [low, high] = [offsetOf(min, origin) / unit, offsetOf(max, origin) / unit];
   const offsetAt = (share: number): number =>
     (share <= 0 ? low : share >= 1 ? high : low + share * (high - low)) * unit;
-  return listTicks(offsetAt(from), offsetAt(to), count)
+  const [bottom, top] = [offsetAt(from), offsetAt(to)];
+  // Numbers that all but reach 0 get its tick, which then lies in the plot's margin.
+  const snap = (end: number, other: number): number =>
+    !origin && end / other > 0 && end / other < NEAR_ZERO ? 0 : end;
+  return listTicks(snap(bottom, top), snap(top, bottom), count)
     .filter((tick) => !origin || Number.isInteger(tick))
     .map((tick) => [
       (tick / unit - low) / (high - low),

@@ -67,8 +67,8 @@ function Status(): JSX.Element {
   const { queued, hint, state, link } = session;
   const busy = link === "up" && session.busy;
   const own = queued.length > 0 ? `Then ${queued.join(", ")}; Escape cancels` : hint;
-  const text =
-    own || (busy ? `${busy} …` : state.apps.map((app) => app.launch ?? "attached").join("  ·  "));
+  const origins = state.apps.map((app) => app.launch ?? (app.is_cores ? "core files" : "attached"));
+  const text = own || (busy ? `${busy} …` : origins.join("  ·  "));
   return (
     <span class={own ? "launch hint" : "launch"} role="status" title={text}>
       {text}
@@ -84,6 +84,7 @@ export function Toolbar(): JSX.Element {
   const { apps, focus } = session.state;
   const isOff = session.link !== "up";
   const isLaunched = apps.some((app) => app.launch);
+  const runsOn = apps.some((app) => !app.is_cores) ? " The job runs on." : "";
   const focusText = !focus ? "all" : apps.length > 1 ? spell(focus) : Object.values(focus).join();
   return (
     <header onClick={releaseKeyboard}>
@@ -142,7 +143,7 @@ export function Toolbar(): JSX.Element {
         onClick={() =>
           confirmAnd(
             "quit",
-            isLaunched ? "End the session and the job?" : "End the session? The job runs on.",
+            isLaunched ? "End the session and the job?" : `End the session?${runsOn}`,
           )
         }
       >

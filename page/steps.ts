@@ -80,6 +80,7 @@ async function work(): Promise<void> {
 /** Tests whether the buttons that resume are of use. */
 export function canResume(): boolean {
   const { link, busy, resumed, state } = session;
+  if (state.apps.every((app) => app.is_cores)) return false;
   return link === "up" && ((!!resumed && isStep(resumed)) || (hasStopped(state) && !busy));
 }
 

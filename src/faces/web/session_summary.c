@@ -9,7 +9,7 @@ typedef struct {
     const char *name;
     uint32_t size;
     char *launch; // NULL if it was attached to.
-    bool takes_input, is_replay;
+    bool takes_input, is_replay, is_cores;
     uint32_t run; // Counts its launches, from 1.
     GPtrArray *states;
     GPtrArray *frames; // Those that the user has selected since the ranks stopped.
@@ -23,12 +23,13 @@ struct RkSessionSummary {
     char *deadlock; // The summary of a proven one.
 };
 
-static const RkSchema app_schema = RK_SCHEMA(
-    AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true), RK_FIELD(RkAppSummary, size, U32, true),
-    RK_FIELD(RkAppSummary, launch, STRING), RK_FIELD(RkAppSummary, takes_input, BOOL),
-    RK_FIELD(RkAppSummary, is_replay, BOOL), RK_FIELD(RkAppSummary, run, U32),
-    RK_FIELD(RkAppSummary, states, LIST, true, .schema = &rk_web_rank_state_schema),
-    RK_FIELD(RkAppSummary, frames, LIST, .schema = &rk_web_rank_state_schema));
+static const RkSchema app_schema =
+    RK_SCHEMA(AppSummary, RK_FIELD(RkAppSummary, name, TEXT, true),
+              RK_FIELD(RkAppSummary, size, U32, true), RK_FIELD(RkAppSummary, launch, STRING),
+              RK_FIELD(RkAppSummary, takes_input, BOOL), RK_FIELD(RkAppSummary, is_replay, BOOL),
+              RK_FIELD(RkAppSummary, is_cores, BOOL), RK_FIELD(RkAppSummary, run, U32),
+              RK_FIELD(RkAppSummary, states, LIST, true, .schema = &rk_web_rank_state_schema),
+              RK_FIELD(RkAppSummary, frames, LIST, .schema = &rk_web_rank_state_schema));
 
 const RkSchema rk_session_summary_schema = RK_SCHEMA(
     SessionSummary, RK_FIELD(RkSessionSummary, epoch, I64, true),
@@ -56,6 +57,7 @@ static RkAppSummary summarise_app(RkWebState *state, const RkApp *app)
                           rk_web_printable(line),
                           app->io.input >= 0,
                           app->plan.replay_files != NULL,
+                          app->is_cores,
                           app->n_runs,
                           rk_web_list_rank_states(state, app->stops),
                           rk_web_list_rank_states(state, frames)};

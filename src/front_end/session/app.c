@@ -185,6 +185,7 @@ static void attach(void *data)
     }
     begin(attachment->app, rk_watch_adopt(agents, attachment->options));
     attachment->app->has_moved = true;
+    attachment->app->is_cores = rk_list_length(attachment->request->cores) > 0;
     g_autoptr(json_t) job = rk_stacks_request_to_json(attachment->request);
     bool is_complete = rk_agents_request(
         agents,

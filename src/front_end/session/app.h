@@ -39,6 +39,7 @@ typedef struct {
     uint32_t n_runs;       /* How often it has been launched or attached to. */
     bool has_rerun;   /* Its launch line has started the program again, outside the debugger. */
     bool was_started; /* A launch or attach has succeeded, now or before. */
+    bool is_cores;    /* Its ranks are core files. */
     bool has_moved;   /* Its ranks are no longer at their start. */
 
     /* For spawned_ranks.h. */
