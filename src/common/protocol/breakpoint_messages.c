@@ -29,9 +29,10 @@ const RkSchema rk_breakpoint_spec_schema = RK_SCHEMA(
     RK_FIELD(RkBreakpointSpec, condition, STRING), RK_FIELD(RkBreakpointSpec, is_temporary, BOOL),
     RK_FIELD(RkBreakpointSpec, expressions, STRINGS), RK_FIELD(RkBreakpointSpec, threads, STRING));
 
-const RkSchema rk_add_breakpoint_schema =
-    RK_SCHEMA(AddBreakpoint, RK_FIELD(RkAddBreakpoint, spec, STRUCT, .required = true,
-                                      .schema = &rk_breakpoint_spec_schema));
+const RkSchema rk_add_breakpoint_schema = RK_SCHEMA(
+    AddBreakpoint,
+    RK_FIELD(RkAddBreakpoint, spec, STRUCT, .required = true, .schema = &rk_breakpoint_spec_schema),
+    RK_FIELD(RkAddBreakpoint, counts_from, U32));
 
 const RkSchema rk_add_watchpoint_schema =
     RK_SCHEMA(AddWatchpoint, RK_FIELD(RkAddWatchpoint, spec, STRUCT, .required = true,

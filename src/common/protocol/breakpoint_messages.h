@@ -62,6 +62,7 @@ bool rk_breakpoint_check_exception_filter(const RkBreakpointSpec *spec, GError *
 /** Is answered with an RkBreakpointStatus, an RkBreakpointUnsupported or gdb's error. */
 typedef struct {
     RkBreakpointSpec spec;
+    uint32_t counts_from; /* The breakpoint whose hit and ignore counts it begins with, or 0. */
 } RkAddBreakpoint;
 
 /** The same for a watchpoint, which only a stopped rank can take. */

@@ -63,13 +63,13 @@ static const RkSchema edit_schema = RK_SCHEMA(WebEditBreakpoint,
 
 // Returns NULL if the ranks have refused it.
 static RkBreakpoint *add_breakpoint(RkWebState *state, const RkBreakpointSpec *spec,
-                                    const RkSelection *ranks, void *response)
+                                    uint32_t counts_from, const RkSelection *ranks, void *response)
 {
     g_autofree char *arguments = rk_breakpoint_format_arguments(spec, true);
     RkWebAction action =
         rk_web_action_begin(state, "%s %s", rk_breakpoint_command_name(spec), arguments);
     RkBreakpoint *added =
-        rk_session_add_breakpoint(state->session, spec, ranks, action.reply.answers);
+        rk_session_add_successor(state->session, spec, counts_from, ranks, action.reply.answers);
     rk_web_action_finish(&action, response);
     return added;
 }
@@ -87,7 +87,7 @@ static bool serve_add(RkWebState *state, const void *request, void *response,
     if (!spec.condition && wanted->condition && *wanted->condition) {
         spec.condition = g_strdup(wanted->condition);
     }
-    add_breakpoint(state, &spec, state->session->focus, response);
+    add_breakpoint(state, &spec, 0, state->session->focus, response);
     rk_schema_clear(&rk_breakpoint_spec_schema, &spec);
     return true;
 }
@@ -164,7 +164,8 @@ static void replace_in_focus(RkWebState *state, const RkBreakpoint *old,
     RkSession *session = state->session;
     g_autoptr(RkSelection) ranks = rk_web_breakpoint_ranks(session, old, true);
     bool is_everywhere = !old->ranks && !has_ranks_out_of_focus(session, old);
-    RkBreakpoint *added = add_breakpoint(state, spec, is_everywhere ? NULL : ranks, response);
+    RkBreakpoint *added =
+        add_breakpoint(state, spec, old->spec.number, is_everywhere ? NULL : ranks, response);
     if (!added) {
         return;
     }

@@ -14,7 +14,8 @@ typedef struct {
     char *label; // The command that sets it, without its condition.
     char *condition;
     bool disabled, placed;
-    // Where it is, or is wanted. The file is a path, or the last parts of one.
+    // Where it is, or is wanted. The file is a path, or the last parts of one. A temporary
+    // breakpoint that all its ranks have used up has none.
     const char *file;
     uint32_t line;
     char *advice;
@@ -63,25 +64,32 @@ static char *format_traced(const RkBreakpointSpec *spec)
     return g_strconcat(list, needs_comma ? "," : "", NULL);
 }
 
+static RkSelection *select_having(const RkBreakpoint *breakpoint, const RkSelection *all)
+{
+    return rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all, breakpoint->used_up);
+}
+
 RkSelection *rk_web_breakpoint_ranks(const RkSession *session, const RkBreakpoint *breakpoint,
                                      bool is_in_focus)
 {
-    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
-    return (is_in_focus ? rk_selection_intersect : rk_selection_subtract)(
-        breakpoint->ranks ? breakpoint->ranks : all, session->focus ? session->focus : all);
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
+                           having = select_having(breakpoint, all);
+    return (is_in_focus ? rk_selection_intersect
+                        : rk_selection_subtract)(having, session->focus ? session->focus : all);
 }
 
 static RkWebBreakpoint describe(const RkSession *session, const RkBreakpoint *breakpoint)
 {
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
-                           without = rk_selection_subtract(
-                               all, breakpoint->ranks ? breakpoint->ranks : all),
+                           having = select_having(breakpoint, all),
+                           without = rk_selection_subtract(all, having),
                            in_focus = rk_web_breakpoint_ranks(session, breakpoint, true);
     const RkBreakpointSpec *spec = &breakpoint->spec;
     RkLocation asked;
     if (!rk_breakpoint_kind_is_in_code(spec->kind) || !rk_location_parse(spec->location, &asked)) {
         asked = (RkLocation){0};
     }
+    bool is_used_up = breakpoint->used_up->len > 0 && having->len == 0;
     return (RkWebBreakpoint){
         .number = spec->number,
         .kind = spec->kind,
@@ -89,10 +97,12 @@ static RkWebBreakpoint describe(const RkSession *session, const RkBreakpoint *br
         .condition = g_strdup(spec->condition),
         .disabled = breakpoint->is_disabled,
         .placed = breakpoint->is_placed,
-        .file = asked.line ? asked.file : breakpoint->file,
+        .file = is_used_up   ? NULL
+                : asked.line ? asked.file
+                             : breakpoint->file,
         .line = breakpoint->line ? breakpoint->line : asked.line,
         .advice = rk_web_printable(breakpoint->advice),
-        .ranks = rk_web_selection_to_json(without->len ? breakpoint->ranks : NULL),
+        .ranks = rk_web_selection_to_json(without->len && !is_used_up ? having : NULL),
         .in_focus = rk_web_selection_to_json(in_focus->len ? in_focus : NULL),
         .asked_line = asked.line,
         .traced = format_traced(spec),

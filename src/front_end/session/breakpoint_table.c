@@ -24,7 +24,8 @@ RkBreakpoint *rk_breakpoint_table_find(const GPtrArray *table, uint32_t number)
 RkBreakpoint *rk_breakpoint_new(const RkBreakpointSpec *spec, const RkSelection *ranks)
 {
     g_autofree RkBreakpointSpec *copy = rk_schema_copy(&rk_breakpoint_spec_schema, spec);
-    RkBreakpoint breakpoint = {*copy, ranks ? rk_selection_without_threads(ranks) : NULL};
+    RkBreakpoint breakpoint = {*copy, ranks ? rk_selection_without_threads(ranks) : NULL,
+                               .used_up = rk_selection_new()};
     return g_memdup2(&breakpoint, sizeof breakpoint);
 }
 
@@ -32,6 +33,7 @@ void rk_breakpoint_free(RkBreakpoint *breakpoint)
 {
     rk_schema_clear(&rk_breakpoint_spec_schema, &breakpoint->spec);
     g_clear_pointer(&breakpoint->ranks, g_array_unref);
+    g_array_unref(breakpoint->used_up);
     g_free(breakpoint->advice);
     g_strfreev(breakpoint->commands);
     g_free(breakpoint);
@@ -56,6 +58,31 @@ void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers)
             g_clear_pointer(&breakpoint->advice, g_free);
         }
     }
+}
+
+static bool is_stop_at(const RkStop *stop, uint32_t number)
+{
+    return stop &&
+           (stop->breakpoint == number ||
+            (stop->other_breakpoints && rk_rank_set_contains(stop->other_breakpoints, number)));
+}
+
+void rk_breakpoint_note_stops(RkBreakpoint *breakpoint, const GPtrArray *apps,
+                              const RkAnswers *changes)
+{
+    RK_FOREACH (const RkAnswer, answer, breakpoint->spec.is_temporary ? changes->items : NULL) {
+        const RkStateChange *change = rk_answer_as(answer, &rk_state_change_schema);
+        RkApp *app = change ? rk_apps_find(apps, answer->app) : NULL;
+        if (app && is_stop_at(change->stop, breakpoint->spec.number)) {
+            rk_selection_add(breakpoint->used_up, app, answer->ranks);
+        }
+    }
+}
+
+void rk_breakpoint_renew(RkBreakpoint *breakpoint, const RkSelection *ranks)
+{
+    g_autoptr(RkSelection) old = breakpoint->used_up;
+    breakpoint->used_up = rk_selection_subtract(old, ranks);
 }
 
 char *rk_breakpoint_location_in_file(const char *file, const char *function)

@@ -13,6 +13,7 @@ typedef struct {
     char **commands;      /* That run at each stop there. NULL for none, and never empty. */
     bool was_called_slow; /* The user has been told. */
 
+    RkSelection *used_up; /* The ranks that have stopped at a temporary one, and so deleted it. */
     bool is_placed;
     const char *file; /* Interned, and without its folder. NULL unless it is on a single line. */
     uint32_t line;
@@ -37,5 +38,13 @@ void rk_breakpoint_free(RkBreakpoint *breakpoint);
 
 /** Updates @breakpoint from those of @answers that say where it is, or that it has been hit. */
 void rk_breakpoint_note(RkBreakpoint *breakpoint, const RkAnswers *answers);
+
+/** Adds the ranks that have stopped at @breakpoint to those that have used it up, if it is
+ * temporary. */
+void rk_breakpoint_note_stops(RkBreakpoint *breakpoint, const GPtrArray *apps,
+                              const RkAnswers *changes);
+
+/** Notes that @ranks have been given @breakpoint again, as after a restart. */
+void rk_breakpoint_renew(RkBreakpoint *breakpoint, const RkSelection *ranks);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkBreakpoint, rk_breakpoint_free)

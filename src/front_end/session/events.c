@@ -193,6 +193,7 @@ void rk_take_log_and_stops(RkSession *session, RkAnswers *changes, RkAnswers *an
     g_autoptr(RkSelection) tracing = take_log(session, answers);
     RK_FOREACH (RkBreakpoint, breakpoint, session->breakpoints) {
         rk_breakpoint_note(breakpoint, changes);
+        rk_breakpoint_note_stops(breakpoint, session->apps, changes);
     }
     rk_answers_sort(changes);
     g_autoptr(RkSelection) stopped = rk_selection_new();

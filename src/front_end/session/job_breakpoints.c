@@ -5,11 +5,10 @@
 #include "front_end/session/app_states.h"
 #include "front_end/session/requests.h"
 
-static void insert(RkSession *session, const RkBreakpointSpec *spec, const RkSelection *ranks,
+static void insert(RkSession *session, RkAddBreakpoint request, const RkSelection *ranks,
                    RkAnswers *answers)
 {
-    RkAddBreakpoint request = {*spec};
-    if (rk_breakpoint_kind_is_watchpoint(spec->kind)) {
+    if (rk_breakpoint_kind_is_watchpoint(request.spec.kind)) {
         rk_session_ask_stopped_ranks(session, ranks, &rk_add_watchpoint_schema, &request, answers);
     } else {
         rk_session_ask(session, ranks, &rk_add_breakpoint_schema, &request, answers);
@@ -39,8 +38,9 @@ static bool is_refusal(const RkAnswer *answer)
     return answer->error && !(notice && notice->kind == RK_NOTICE_INTERRUPTED);
 }
 
-RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSpec *spec,
-                                        const RkSelection *ranks, RkAnswers *answers)
+RkBreakpoint *rk_session_add_successor(RkSession *session, const RkBreakpointSpec *spec,
+                                       uint32_t counts_from, const RkSelection *ranks,
+                                       RkAnswers *answers)
 {
     g_autoptr(RkBreakpoint) breakpoint = rk_breakpoint_new(spec, ranks);
     uint32_t number = breakpoint->spec.number = session->last_breakpoint + 1;
@@ -52,7 +52,7 @@ RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSp
         set_advice(breakpoint, &notice);
         rk_selection_reply(NULL, &rk_breakpoint_notice_schema, &notice, own);
     } else {
-        insert(session, &breakpoint->spec, live, own);
+        insert(session, (RkAddBreakpoint){breakpoint->spec, counts_from}, live, own);
         rk_breakpoint_note(breakpoint, own);
     }
     rk_answers_add_all(answers, own);
@@ -64,6 +64,12 @@ RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSp
         }
     }
     return NULL;
+}
+
+RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSpec *spec,
+                                        const RkSelection *ranks, RkAnswers *answers)
+{
+    return rk_session_add_successor(session, spec, 0, ranks, answers);
 }
 
 // Returns those of @ranks whose threads are just @threads.
@@ -205,7 +211,8 @@ static void restore(RkSession *session, RkBreakpoint *breakpoint, RkApp *app,
     g_autoptr(RkSelection) ranks = rk_selection_new();
     rk_selection_add(ranks, app, wanted);
     g_autoptr(RkAnswers) own = rk_answers_new();
-    insert(session, &breakpoint->spec, ranks, own);
+    insert(session, (RkAddBreakpoint){breakpoint->spec}, ranks, own);
+    rk_breakpoint_renew(breakpoint, ranks);
     rk_breakpoint_note(breakpoint, own);
     if (breakpoint->is_disabled) {
         change(session, ranks, (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_DISABLE},
@@ -264,7 +271,7 @@ uint32_t rk_session_reserve_breakpoint_numbers(RkSession *session, uint32_t coun
 void rk_session_add_internal_breakpoint(RkSession *session, uint32_t number, const char *location,
                                         const RkSelection *ranks, RkAnswers *answers)
 {
-    insert(session, &(RkBreakpointSpec){number, RK_BREAKPOINT_BREAK, (char *)location}, ranks,
+    insert(session, (RkAddBreakpoint){{number, RK_BREAKPOINT_BREAK, (char *)location}}, ranks,
            answers);
 }
 

@@ -13,9 +13,15 @@
 RkBreakpoint *rk_session_add_breakpoint(RkSession *session, const RkBreakpointSpec *spec,
                                         const RkSelection *ranks, RkAnswers *answers);
 
+/** The same, and in each rank it begins with the hit and ignore counts of breakpoint @counts_from.
+ */
+RkBreakpoint *rk_session_add_successor(RkSession *session, const RkBreakpointSpec *spec,
+                                       uint32_t counts_from, const RkSelection *ranks,
+                                       RkAnswers *answers);
+
 /**
- * The same, but for the threads of @ranks, unless @spec has its own. A breakpoint has one set of
- * threads, so ranks with different sets get different breakpoints.
+ * As rk_session_add_breakpoint(), but for the threads of @ranks, unless @spec has its own. A
+ * breakpoint has one set of threads, so ranks with different sets get different breakpoints.
  */
 void rk_session_add_breakpoints(RkSession *session, const RkBreakpointSpec *spec,
                                 const RkSelection *ranks, RkAnswers *answers);

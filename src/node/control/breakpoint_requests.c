@@ -9,11 +9,25 @@
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
 
+static void copy_counts(RkInferior *inferior, uint32_t from, uint32_t to)
+{
+    const RkRankBreakpoint *old = rk_breakpoint_find(inferior, from);
+    RkRankBreakpoint *added = rk_breakpoint_find(inferior, to);
+    if (old && added) {
+        rk_patch_set_clear(inferior); // A patch keeps counts of its own in the rank.
+        added->n_hits = old->n_hits;
+        added->n_to_ignore = old->n_to_ignore;
+    }
+}
+
 static void add_breakpoint(const RkRankCall *call)
 {
     const RkAddBreakpoint *request = call->body;
     rk_breakpoint_add(call->inferiors, &request->spec, call->answers);
-    RK_FOREACH (const RkInferior, inferior, call->inferiors) {
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        if (request->counts_from) {
+            copy_counts(inferior, request->counts_from, request->spec.number);
+        }
         rk_workers_find_new(inferior->rank_process);
     }
 }
