@@ -32,12 +32,17 @@ function(add_node_test name source)
     ENVIRONMENT "RANKLE=$<TARGET_FILE:rankle>;RANKLE_TEST_MODE=${RANKLE_TEST_MODE};${ARGN}")
 endfunction()
 
-# The tests named page* drive Chromium, and in the slow mode Firefox too.
+# The tests named page* drive Chromium, and in the slow mode Firefox too. The quick ones share a
+# process and a browser.
 file(GLOB sources CONFIGURE_DEPENDS editor/*.test.js web/*.test.js)
+if(NOT RANKLE_TEST_MODE STREQUAL slow)
+  list(FILTER sources EXCLUDE REGEX "/page[^/]*$")
+  list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/web/quick_pages.js)
+endif()
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_node_test(test_${name} ${source} RANKLE_BROWSER=chromium)
-  if(name MATCHES ^page)
+  if(name MATCHES "^(quick_)?page")
     set_property(TEST test_${name} APPEND PROPERTY LABELS long)
     if(RANKLE_TEST_MODE STREQUAL slow)
       add_node_test(test_${name}_firefox ${source} RANKLE_BROWSER=firefox)

@@ -5,12 +5,12 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { lineOf, scratch } = require("../support/scratch");
-const { buildExample, mpirun, open, pageTest, visit } = require("./harness");
+const { buildExample, mpirun, open, pageTest, slowPageTest, visit } = require("./harness");
 const { browserName } = require("./session");
 
 const heat = buildExample("heat");
 
-pageTest("eight ranks: breakpoint, step, values and a deadlock", async (t) => {
+slowPageTest("eight ranks: breakpoint, step, values and a deadlock", async (t) => {
   const user = await visit(t, mpirun(8, "./heat"), { tunnel: true });
   const { page } = user;
   const line = lineOf(heat, "= relax()");
@@ -130,7 +130,7 @@ pageTest("eight ranks: breakpoint, step, values and a deadlock", async (t) => {
   assert.deepEqual(await user.ended, [0, null]);
 });
 
-pageTest("ranks that pass a tracepoint at different times share its line", async (t) => {
+slowPageTest("ranks that pass a tracepoint at different times share its line", async (t) => {
   const user = await visit(t, ["--", "mpirun.openmpi", "-n", "2", "./heat"]);
   await user.sees(".group", /^0-1At the start/);
   await user.type("Command", `trace heat.c:${lineOf(heat, "MPI_Init(")} argc`);
@@ -196,7 +196,7 @@ pageTest("a job's text stays text, and its input and output have ranks", async (
   await user.misses(".notices p", "Deadlock");
 });
 
-pageTest("the HTML report needs nothing else", async (t) => {
+slowPageTest("the HTML report needs nothing else", async (t) => {
   spawnSync(process.env.RANKLE, [
     "run",
     "--dir",

@@ -129,6 +129,17 @@ pageTest("ranks that lack an array, slices, and parts", async (t) => {
   await user.misses(".limits");
   await seesTable(user, "grid[2][1..2]", "|rank 0", "1|21", "2|22");
   await seesTable(user, "cells[1..2].mass", "|rank 0", "1|1.5", "2|2.5");
+  // A watch has the same elements, under the same subscripts.
+  await seesTable(user, "grid[1..2][0]", "|rank 0", "1|10", "2|20");
+  await user.type("Watch an expression", "grid[1..2][0]");
+  await user.seesValue("grid[1..2][0]", "{10, 20}");
+  await user.type("Watch an expression", "grid[1..2][2..3]");
+  await user.click("Open grid[1..2][2..3]");
+  await user.click("Open [2]");
+  await user.seesValue("[3]", /^23$/);
+  await user.type("Watch an expression", "grid[0..1]");
+  await user.click("Open grid[0..1]");
+  await user.seesValue("[0]", "{0, 1, 2, 3}");
   await user.type("Array", "own[0..count()]");
   await user.sees(".empty.error", "must not change the program");
   await user.type("Array", "calls++");
@@ -147,6 +158,7 @@ slowPageTest("plots and statistics of awkward numbers", async (t) => {
     ["near", "min1max1.0000005mean1.0000002deviation2.16025e-7", /^1, 1.0000001, .*1.0000004/],
     ["level", "min100max100.00002mean100.00001deviation", /^100, 100.000005, .*100.00002$/],
     ["last_bit", "max1.0000000000000002mean1deviation1.11022e-16", /^1, 1.0000000000000002$/],
+    ["faint", "min1e-45", /^0, /],
     ["same", "min0.1max0.1mean0.1deviation0NaN", /^0.1$/],
     ["vast", "mean5.66667e+307deviation1.60278e+308", /^-1(.5)?e\+308, .*0, .*e\+308$/],
     ["slight", "min5e-324max1.5e-323mean1e-323", /^5e-324, .*1.5e-323$/],
@@ -201,6 +213,22 @@ slowPageTest("Fortran's sections have the array's subscripts", async (t) => {
   await seesTable(user, "grid(1,6:)", "|rank 0", "6|61", "7|71");
   await seesTable(user, "grid(1:2,5::2)", "|(:,5)|(:,7)", "1|51|71", "2|52|72");
   await seesTable(user, "cells(2:3)%mass", "|rank 0", "2|2.5", "3|3.5");
+
+  await user.type("Command", "set var $a::line(4) = 0");
+  await user.type("Command", "set var grid(2, 7) = 0");
+  await user.click("Compare", "tab");
+  await user.type("Launch line of the other run", "./drawn-f90");
+  await user.sees(".sides", "At the start");
+  await user.type("Command", "continue $b::");
+  for (const [section, element] of [
+    ["line", "(4)"],
+    ["line(3:5)", "(4)"],
+    ["line(1::3)", "(4)"],
+    ["grid(1:2,5::2)", "(2,7)"],
+  ]) {
+    await user.type("Compare every element of", section);
+    await user.sees(".elements", `element ${element} of ${section} is 0`);
+  }
 });
 
 slowPageTest("Python's slices have the array's subscripts", async (t) => {

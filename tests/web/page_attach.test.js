@@ -3,11 +3,11 @@ const assert = require("node:assert/strict");
 const { execFileSync, spawn, spawnSync } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
-const { buildExample, pageTest, slowPageTest, visit } = require("./harness");
+const { buildExample, slowPageTest, visit } = require("./harness");
 
 buildExample("heat");
 
-pageTest("attaching, and cores", async (t) => {
+slowPageTest("attaching, and cores", async (t) => {
   const job = spawn("mpirun.openmpi", ["-n", "5", "./heat"], {
     stdio: ["ignore", "pipe", "inherit"],
   });
@@ -43,7 +43,9 @@ pageTest("attaching, and cores", async (t) => {
   await reader.sees(".below", "This file may have changed");
   await reader.sees(".cm-line.tint", "return *null");
   await reader.seesValue("kept", "7");
-  await reader.click("Continue");
+  await reader.sees("[role=status]", "core files");
+  await reader.sees("header button:disabled", "Continue");
+  await reader.press("c");
   await reader.sees(".notices", /core/);
   await reader.click("Verdict", "tab");
   await reader.clickOn(".verdict .place", "crash.c:4");

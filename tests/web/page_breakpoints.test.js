@@ -118,3 +118,34 @@ slowPageTest("a tracepoint's values, a moved breakpoint, and a double click", as
   await seesDetails(user, ["once thread 1"]);
   await user.sees(".dots .dot.partial");
 });
+
+slowPageTest(
+  "a temporary breakpoint's mark goes with it, and an edit keeps the counts",
+  async (t) => {
+    const user = await visit(t, ["-ex", `tbreak diffuse.c:${line}`, ...mpirun(2, "./diffuse")]);
+    await seesDetails(user, ["once"]);
+    await user.type("Command", "continue $a{0}::");
+    await user.sees(".group", /^0Running/);
+    await user.type("Command", "advance $a{1}::advance");
+    await user.sees(".group", /^0Breakpoint 1/);
+    await seesDetails(user, ["once1"]);
+    await user.type("Command", "continue $a{1}::");
+    await user.sees(".group", /^0-1Breakpoint 1/);
+    await user.misses(".dots .dot");
+
+    await user.clickLine(line);
+    await user.sees(".dots .dot");
+    await user.click("Continue");
+    await user.seesValue("i", /^2$/);
+    await user.type("Command", "ignore 2 3");
+    await focusOn(user, "1");
+    await enterInForm(user, "i > 0");
+    await user.click("All");
+    await user.click("Continue");
+    await user.seesValue("i", /^6$/);
+    await user.click("Breakpoints", "tab");
+    await user.sees(".breakpoint", /^3 break.*1 hit 5 times/);
+    await user.click("Restart");
+    await seesDetails(user, ["once", "break0", "if i > 01"]);
+  },
+);

@@ -3,9 +3,9 @@ const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { fixture, lineOf, root, scratch } = require("../support/scratch");
-const { pageTest, visit } = require("./harness");
+const { slowPageTest, visit } = require("./harness");
 
-pageTest("kernels, under a stand-in for ROCgdb", async (t) => {
+slowPageTest("kernels, under a stand-in for ROCgdb", async (t) => {
   const source = fixture("waves.c");
   fs.mkdirSync("bin");
   fs.symlinkSync(path.join(root, "tests", "gpu", "standin_rocgdb.py"), "bin/rocgdb");
@@ -38,7 +38,7 @@ pageTest("kernels, under a stand-in for ROCgdb", async (t) => {
   await user.seesValue("block", /^1$/);
 });
 
-pageTest("a kernel's fault, under a stand-in for cuda-gdb", async (t) => {
+slowPageTest("a kernel's fault, under a stand-in for cuda-gdb", async (t) => {
   const source = fixture("waves.c");
   fs.symlinkSync(path.join(root, "tests", "gpu", "standin_cuda_gdb.py"), "cuda-gdb");
   execFileSync("cc", ["-g", "-pthread", source, "-o", "wild"]);

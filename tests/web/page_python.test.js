@@ -1,9 +1,9 @@
 // Python's frames and exceptions.
 const fs = require("node:fs");
 const { fixture } = require("../support/scratch");
-const { pageTest, visit } = require("./harness");
+const { slowPageTest, visit } = require("./harness");
 
-pageTest("Python's frames", async (t) => {
+slowPageTest("Python's frames", async (t) => {
   fs.writeFileSync(
     "train.py",
     "def train(rate):\n    loss = [rate, 2]\n    return loss\n\n\ntrain(0.5)\n" +
@@ -24,7 +24,7 @@ pageTest("Python's frames", async (t) => {
   await user.seesValue("options", "{'rate': 1}");
 });
 
-pageTest("the frames of a chained exception", async (t) => {
+slowPageTest("the frames of a chained exception", async (t) => {
   const user = await visit(t, ["--", "/usr/bin/python3", fixture("python_fails.py"), "chained"]);
   await user.sees(".frame", "python_fails.py:1");
   await user.click("Continue");

@@ -3,9 +3,9 @@ const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const path = require("node:path");
 const { fixture, lineOf, root } = require("../support/scratch");
-const { pageTest, slowPageTest, visit } = require("./harness");
+const { slowPageTest, visit } = require("./harness");
 
-pageTest("NumPy's arrays", async (t) => {
+slowPageTest("NumPy's arrays", async (t) => {
   const script = fixture("long_values.py");
   const user = await visit(t, [
     ...["-ex", `break long_values.py:${lineOf(script, "at: step")}`, "-ex", "continue"],
@@ -47,7 +47,7 @@ slowPageTest("PyTorch's tensors", async (t) => {
   await user.sees(".empty.error", "the tensor has no data");
 });
 
-pageTest("members, arrays, and two runs", async (t) => {
+slowPageTest("members, arrays, and two runs", async (t) => {
   const source = fixture("compared.cpp");
   execFileSync("g++", ["-g", source, "-o", "compared"]);
   const user = await visit(t, [
@@ -101,9 +101,11 @@ pageTest("members, arrays, and two runs", async (t) => {
     "8",
   ]);
   await user.shoot("compare");
+  await user.type("Compare every element of", "table[1..1][2..2]");
+  await user.sees(".elements", "element [1][2] of table[1..1][2..2] is 6");
 });
 
-pageTest("Fortran's bounds and order", async (t) => {
+slowPageTest("Fortran's bounds and order", async (t) => {
   const source = fixture("compared.f90");
   execFileSync("gfortran", ["-g", source, "-o", "fortran"]);
   const user = await visit(t, [
