@@ -155,6 +155,61 @@ static void test_changes(void)
     assert_reply(session, "[0] 135", "print sum");
 }
 
+static void test_nan(void)
+{
+    g_autoptr(Job) session = replay("-O0", "nan 3000000", "");
+    assert_steer(session, "Catchpoint 1", "catch nan");
+    assert_steer(session, "Catchpoint 1, divide .*\n.*at: divide\n.*NaN from 0 / 0", "continue");
+    assert_reply(session, "[0] 3", "print round_number");
+    assert_steer(session, "Catchpoint 1", "continue");
+    assert_reply(session, "[0] 4", "print round_number");
+    assert_steer(session, "", "delete");
+    run_to(session, "end");
+    assert_reply(session, "[0] 3", "print flipped");
+    assert_steer(session, "^!.*from its start", "catch fpe");
+    assert_steer(session, "Catchpoint", "catch nan if round_number < 8");
+    assert_steer(session, "at: divide\n.*NaN from 0 / 0", "rc");
+    assert_reply(session, "[0] 7", "print round_number");
+    assert_steer(session, "", "delete");
+    assert_steer(session, "Watchpoint", "watch width");
+    assert_steer(session, "at: narrow", "rc");
+    assert_steer(session, "", "delete");
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
+static void test_nan_in_thread(void)
+{
+    g_autoptr(Job) session = replay("-O0", "nan-in-thread", "");
+    assert_steer(session, "Catchpoint 1", "catch nan if round_number == 5");
+    assert_steer(session, "at: divide\n.*NaN from 0 / 0", "continue");
+    assert_reply(session, "[0] 3", "print flipped");
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
+static void test_software_watchpoint(void)
+{
+    g_autoptr(Job) session = replay("-O0", "crash 10", "");
+    run_to(session, "flip");
+    assert_steer(session, "Watchpoint", "watch $rbx");
+    assert_steer(session, "^!.*cannot watch \\$rbx.*watch -l", "rc");
+}
+
+// The MPI library writes a local, through frames that gdb cannot unwind without its symbols.
+static void test_fortran(gconstpointer mpi)
+{
+    shell_ok("mpif90.%s -g -O2 \"$FIXTURES/reverse_sum.f90\" -o app && rm -rf logs && "
+             "\"$RANKLE\" record --ranks 0 --dir logs -- mpirun.%s -n 1 ./app >recorded",
+             (const char *)mpi, (const char *)mpi);
+    g_autoptr(Job) session = start_replay("");
+    assert_steer(session, "Watchpoint 1", "watch total");
+    assert_steer(session, "Watchpoint 1 in MPI_Allreduce(.*\n)+.*New value = 1$", "continue");
+    assert_steer(session, "New value = 2$", "continue");
+    assert_steer(session, "New value = 1$", "rc");
+    assert_steer(session, "", "delete");
+    assert_steer(session, "^\\[0\\] \\w+ at reverse_sum.f90", "reverse-next");
+    assert_reply(session, "[0] Exited with status 0", "continue");
+}
+
 static void test_lasting_change(void)
 {
     g_autoptr(Job) session = replay("-O0", "crash 10", "");
@@ -346,12 +401,17 @@ int main(int argc, char **argv)
     g_test_add_func("/output-and-files", test_output_and_files);
     g_test_add_func("/receive", test_receive);
     g_test_add_func("/changes", test_changes);
+    g_test_add_func("/nan", test_nan);
+    g_test_add_data_func("/fortran/mpich", "mpich", test_fortran);
     g_test_add_func("/refusals", test_refusals);
     g_test_add_data_func("/killed/gdb", GINT_TO_POINTER(1), test_killed);
     if (g_test_slow()) {
         g_test_add_data_func("/from-crash/O2", "-O2", test_from_crash);
         g_test_add_data_func("/hot-loop/O0", "-O0", test_hot_loop);
         g_test_add_func("/lasting-change", test_lasting_change);
+        g_test_add_func("/nan-in-thread", test_nan_in_thread);
+        g_test_add_func("/software-watchpoint", test_software_watchpoint);
+        g_test_add_data_func("/fortran/openmpi", "openmpi", test_fortran);
         g_test_add_func("/own-signal", test_own_signal);
         g_test_add_func("/processors-clock", test_processors_clock);
         g_test_add_func("/lammps", test_lammps);

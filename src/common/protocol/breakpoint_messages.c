@@ -12,7 +12,8 @@ static const RkEnum states =
     RK_ENUM(BreakpointState, "pending", "awaits-python", "placed", "in-kernel", "refused");
 
 static const RkEnum unsupported_reasons =
-    RK_ENUM(UnsupportedReason, "python-no-hook", "python-catch", "python-full", "float-traps");
+    RK_ENUM(UnsupportedReason, "python-no-hook", "python-catch", "python-full", "float-traps",
+            "late-float-traps");
 
 static const RkEnum never_hit_reasons =
     RK_ENUM(NeverHitReason, "never-placed", "never-reached", "never-true", "never-reached-or-true",

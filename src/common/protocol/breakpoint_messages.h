@@ -141,9 +141,10 @@ static inline bool rk_breakpoint_status_has_advice(const RkBreakpointStatus *sta
 
 typedef enum {
     RK_UNSUPPORTED_PYTHON_NO_HOOK,
-    RK_UNSUPPORTED_PYTHON_CATCH, /* The same, for `catch exception`. */
-    RK_UNSUPPORTED_PYTHON_FULL,  /* The hook has no room for more breakpoints. */
-    RK_UNSUPPORTED_FLOAT_TRAPS,  /* gdb runs without Rankle's library, or on a core file. */
+    RK_UNSUPPORTED_PYTHON_CATCH,     /* The same, for `catch exception`. */
+    RK_UNSUPPORTED_PYTHON_FULL,      /* The hook has no room for more breakpoints. */
+    RK_UNSUPPORTED_FLOAT_TRAPS,      /* gdb runs without Rankle's library, or on a core file. */
+    RK_UNSUPPORTED_LATE_FLOAT_TRAPS, /* A replay has already run. */
 } RkUnsupportedReason;
 
 /** An error: the rank cannot take such a breakpoint, wherever it is. */

@@ -113,7 +113,7 @@ const RkSchema rk_returned_value_schema =
 
 static const RkEnum refusal_kinds =
     RK_ENUM(RunRefusalKind, "core_file", "no_such_call", "no_python_hook", "not_for_python",
-            "post_mortem", "not_released", "no_replay", "no_stub", "threads");
+            "post_mortem", "not_released", "no_replay", "no_stub", "threads", "software_watch");
 
 const RkSchema rk_run_refusal_schema =
     RK_SCHEMA(RunRefusal, RK_FIELD(RkRunRefusal, kind, ENUM, .enumeration = &refusal_kinds),

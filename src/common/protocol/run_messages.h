@@ -227,6 +227,7 @@ typedef enum {
     RK_RUN_REFUSAL_NO_REPLAY,      /* This and the rest are why it cannot go backwards. */
     RK_RUN_REFUSAL_NO_STUB,
     RK_RUN_REFUSAL_THREADS,
+    RK_RUN_REFUSAL_SOFTWARE_WATCH, /* detail: the watched expression. */
 } RkRunRefusalKind;
 
 typedef struct {

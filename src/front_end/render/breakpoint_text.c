@@ -132,8 +132,11 @@ static void describe_unsupported(const void *body, GString *text)
         g_string_append(
             text,
             "Catching NaNs needs a live process on x86-64, under a plain gdb that "
-            "can load Rankle's library. For a GPU program's host code, start with --debugger gdb. "
-            "In a replay, `watch` a value that is NaN and use `reverse-continue`.");
+            "can load Rankle's library. For a GPU program's host code, start with --debugger gdb.");
+        break;
+    case RK_UNSUPPORTED_LATE_FLOAT_TRAPS:
+        g_string_append(text, "A replay must have that catchpoint from its start. Type `start` to "
+                              "begin again, and set it then.");
         break;
     }
 }

@@ -326,6 +326,13 @@ static void describe_refusal(const void *body, GString *text)
                               "checkpoint would lose. Record it with one thread, as by "
                               "OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.");
         break;
+    case RK_RUN_REFUSAL_SOFTWARE_WATCH:
+        g_string_append_printf(
+            text,
+            "The processor cannot watch %s, and going back by single instructions could take "
+            "hours. Delete that watchpoint, and watch a number in memory with `watch -l`.",
+            or_unknown(refusal->detail));
+        break;
     case RK_RUN_REFUSAL_NOT_RELEASED:
         g_string_append_printf(text, "Not released: %s", or_unknown(refusal->detail));
         break;

@@ -89,7 +89,7 @@ static bool update_process(RkInferior *inferior)
     if (!inferior->backend->breakpoint->order_floats(inferior, &(RkFloatOrder){wanted})) {
         return false;
     }
-    if (!*caught_in(inferior)) {
+    if (!*caught_in(inferior) && !inferior->backend->traits.has_stub) {
         stay_unmasked(inferior, wanted);
     }
     *caught_in(inferior) = wanted;
@@ -109,8 +109,8 @@ static void prepare_conditions(RkInferior *inferior)
 bool rk_float_catch_update(const RkInferior *inferior)
 {
     RkInferior *rank = inferior->rank_process;
-    if (!rank->backend->traits.preloads_recovery || !rk_recovery_is_built() ||
-        rank->instance->has_cores) {
+    bool has_library = rank->backend->traits.preloads_recovery && rk_recovery_is_built();
+    if ((!has_library && !rank->backend->traits.has_stub) || rank->instance->has_cores) {
         return false;
     }
     prepare_conditions(rank);

@@ -141,8 +141,10 @@ static bool begin_condition_tests(const Hit *hit)
     GHashTable **results = &hit->event->condition_results;
     RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
         const RkBreakpointSpec *spec = &breakpoint->spec;
-        if (!spec->condition || ops->tests_condition(inferior, spec->kind) ||
-            !is_hit(hit, breakpoint) || !rk_breakpoint_is_for_thread(inferior, hit->thread, spec)) {
+        bool is_tested = breakpoint->backend_number != RK_FLOAT_CATCHPOINT &&
+                         ops->tests_condition(inferior, spec->kind);
+        if (!spec->condition || is_tested || !is_hit(hit, breakpoint) ||
+            !rk_breakpoint_is_for_thread(inferior, hit->thread, spec)) {
             continue;
         }
         *results = *results ? *results : g_hash_table_new_full(NULL, NULL, NULL, result_free);

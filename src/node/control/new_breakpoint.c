@@ -125,7 +125,9 @@ static void add_float_catchpoint(const GPtrArray *inferiors, const RkBreakpointS
         } else {
             rk_breakpoint_remove(inferior, spec->number);
             rk_inferior_refuse(inferior, answers, &rk_breakpoint_unsupported_schema,
-                               &(RkBreakpointUnsupported){RK_UNSUPPORTED_FLOAT_TRAPS});
+                               &(RkBreakpointUnsupported){inferior->backend->traits.has_stub
+                                                              ? RK_UNSUPPORTED_LATE_FLOAT_TRAPS
+                                                              : RK_UNSUPPORTED_FLOAT_TRAPS});
         }
     }
 }

@@ -1,8 +1,10 @@
 #include "node/control/reversing.h"
 
 #include "common/base/scoped.h"
+#include "node/backend/breakpoint_ops.h"
 #include "node/backend/inspect_ops.h"
 #include "node/control/frame_selection.h"
+#include "node/control/rank_breakpoints.h"
 #include "node/control/stepping.h"
 #include "node/reverse/stub.h"
 #include "node/runtimes/replayed.h"
@@ -24,15 +26,33 @@ static Reversing *reversing_of(const RkInferior *inferior)
     return rk_inferior_part(inferior, &part);
 }
 
-bool rk_reversing_find_refusal(const RkInferior *inferior, RkRunRefusal *refusal)
+// Returns the expression of a watchpoint for which gdb runs one instruction at a time, or NULL.
+static char *find_software_watch(const RkInferior *inferior)
+{
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(inferior)) {
+        if (rk_breakpoint_kind_is_watchpoint(breakpoint->spec.kind) && !breakpoint->is_disabled &&
+            inferior->backend->breakpoint->is_software_watchpoint(inferior,
+                                                                  breakpoint->backend_number)) {
+            return breakpoint->spec.location;
+        }
+    }
+    return NULL;
+}
+
+bool rk_reversing_find_refusal(const RkInferior *inferior, RkResumeVerb verb, RkRunRefusal *refusal)
 {
     if (!inferior->backend->traits.has_stub) {
         refusal->kind =
             rk_process_is_replay(inferior->pid) ? RK_RUN_REFUSAL_NO_STUB : RK_RUN_REFUSAL_NO_REPLAY;
         return true;
     }
-    refusal->kind = RK_RUN_REFUSAL_THREADS;
-    return inferior->history_limit == RK_HISTORY_THREADS;
+    if (inferior->history_limit == RK_HISTORY_THREADS) {
+        refusal->kind = RK_RUN_REFUSAL_THREADS;
+        return true;
+    }
+    refusal->kind = RK_RUN_REFUSAL_SOFTWARE_WATCH;
+    refusal->detail = verb == RK_RESUME_REVERSE_CONTINUE ? find_software_watch(inferior) : NULL;
+    return refusal->detail != NULL;
 }
 
 static uint64_t read_sp(RkInferior *inferior, int level)

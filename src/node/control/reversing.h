@@ -8,8 +8,9 @@
 #include "node/backend/run_ops.h"
 #include "node/control/stop_decision.h"
 
-/** Returns whether the stopped @inferior cannot go backwards, and then sets @refusal. */
-bool rk_reversing_find_refusal(const RkInferior *inferior, RkRunRefusal *refusal);
+/** Returns whether the stopped @inferior cannot go backwards by @verb, and then sets @refusal. */
+bool rk_reversing_find_refusal(const RkInferior *inferior, RkResumeVerb verb,
+                               RkRunRefusal *refusal);
 
 /** Like rk_stepping_begin(), with rk_reversing_end(). */
 RkResumeOrder rk_reversing_begin(RkInferior *inferior, const RkResume *request);

@@ -18,7 +18,7 @@ static bool find_refusal(RkInferior *inferior, const RkResume *request, RkRunRef
     }
     if (rk_resume_verb_is_reverse(verb)) {
         *refusal = (RkRunRefusal){0};
-        return rk_reversing_find_refusal(inferior, refusal);
+        return rk_reversing_find_refusal(inferior, verb, refusal);
     }
     char *name = verb == RK_RESUME_STEP && !request->is_plain ? request->target : NULL;
     if (name && (*name < '1' || *name > '9') && !rk_call_may_be_meant(inferior, name)) {

@@ -113,20 +113,23 @@ static bool judge_hit(Round *round, RkInferior *inferior, int thread, RkStopEven
     return outcome != RK_HIT_TESTING;
 }
 
-// The debugger of a replay tests conditions itself, so no hit has to wait.
-static void judge_backwards(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
+// Like judge_hit().
+static bool judge_backwards(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
                             RkStopDecision *decision)
 {
     RkStop *stop = &decision->stop;
     if (event->kind == RK_EVENT_NO_HISTORY) {
         *stop = (RkStop){RK_STOP_NO_HISTORY, .history_limit = inferior->history_limit};
     }
-    if (event->kind == RK_EVENT_NO_HISTORY ||
-        (rk_stop_event_is_hit(event) &&
-         rk_hits_decide(round->hits, inferior, thread, event, stop) == RK_HIT_STOPS) ||
-        rk_reversing_take_stop(inferior, event, stop)) {
+    RkHitOutcome outcome = event->kind == RK_EVENT_NO_HISTORY ? RK_HIT_STOPS
+                           : rk_stop_event_is_hit(event)
+                               ? rk_hits_decide(round->hits, inferior, thread, event, stop)
+                               : RK_HIT_PASSES;
+    if (outcome == RK_HIT_STOPS ||
+        (outcome == RK_HIT_PASSES && rk_reversing_take_stop(inferior, event, stop))) {
         stop_at_event(inferior, thread, event, decision);
     }
+    return outcome != RK_HIT_TESTING;
 }
 
 // Decides what any stop event means. Like judge_hit(), returns false if that must wait for the next
@@ -134,16 +137,15 @@ static void judge_backwards(Round *round, RkInferior *inferior, int thread, RkSt
 static bool judge(Round *round, RkInferior *inferior, int thread, RkStopEvent *event,
                   RkStopDecision *decision)
 {
+    rk_float_catch_examine(inferior, thread, event);
     if (event->kind == RK_EVENT_NO_HISTORY || rk_reversing_is_under_way(inferior)) {
-        judge_backwards(round, inferior, thread, event, decision);
-        return true;
+        return judge_backwards(round, inferior, thread, event, decision);
     }
     if (event->kind == RK_EVENT_LIBRARIES || event->kind == RK_EVENT_EXEC) {
         rk_diagnose_after_load(inferior, event->kind == RK_EVENT_EXEC);
         rk_python_entry_take_load(inferior);
         rk_search_take_load(inferior);
     }
-    rk_float_catch_examine(inferior, thread, event);
     rk_step_traps_examine(inferior, event);
     if (event->kind == RK_EVENT_EXEC && rk_inferior_is_worker(inferior)) {
         rk_release_worker(inferior);

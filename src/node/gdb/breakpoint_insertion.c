@@ -230,13 +230,18 @@ static bool may_be_in_library(const RkInferior *inferior, int number)
 }
 
 // Has each gdb read all libraries, now and later, if the breakpoint in @calls may be in one.
-static void read_libraries(const RkMiBatch *calls, RkBreakpointKind kind)
+static void read_libraries(const RkMiBatch *calls, const RkBreakpointSpec *spec)
 {
+    // If a library writes a watched local, gdb must unwind from there to the variable's frame.
+    // Otherwise it takes the frame to have ended, and deletes the watchpoint.
+    bool needs_all =
+        spec->kind == RK_BREAKPOINT_CATCH ||
+        (rk_breakpoint_kind_is_watchpoint(spec->kind) && !g_str_has_prefix(spec->location, "-l"));
     g_autoptr(GPtrArray) inferiors = g_ptr_array_new();
     RK_FOREACH (const RkMiCall, call, calls) {
         const RkInferior *inferior = call->owner;
         int number = keep_description(call);
-        if (rk_error_wants_symbols(call->error) || kind == RK_BREAKPOINT_CATCH ||
+        if (rk_error_wants_symbols(call->error) || needs_all ||
             (number && may_be_in_library(inferior, number))) {
             rk_libraries_read_eagerly(inferior->instance);
             g_ptr_array_extend(inferiors, inferior->instance->inferiors, NULL, NULL);
@@ -267,7 +272,7 @@ static RkMiBatch *insert_through(const GPtrArray *inferiors, const RkBreakpointS
         send_insertion(inferior, spec, false, calls);
     }
     rk_mi_batch_await(calls);
-    read_libraries(calls, spec->kind);
+    read_libraries(calls, spec);
     RkMiBatch *retries = rk_mi_batch_new();
     for (size_t i = calls->len; i-- > 0;) {
         const RkMiCall *call = calls->pdata[i];

@@ -52,10 +52,11 @@ static int insert_internal_breakpoint(RkInferior *inferior, const char *location
 }
 
 // gdb evaluates the address in its other inferiors too, where it may be that of anything.
+// It reads the condition in the language of the code there, so that can have no cast.
 static int insert_stack_breakpoint(RkInferior *inferior, uint64_t address, uint64_t lowest)
 {
     g_autofree char *arguments =
-        g_strdup_printf("-c \"(unsigned long)$sp >= %" G_GUINT64_FORMAT "\" -- "
+        g_strdup_printf("-c \"$sp >= %" G_GUINT64_FORMAT "\" -- "
                         "\"*($_inferior == %d ? %" G_GUINT64_FORMAT " : (long)&abort)\"",
                         lowest, inferior->number, address);
     return insert_for_thread(inferior, arguments);

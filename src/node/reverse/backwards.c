@@ -176,11 +176,17 @@ static bool count_hits(Search *search, const RkWalk *walk, RkRunResult result, u
             note_hit(search, walk, (RkLeg){RK_LEG_WATCH, traps->watches[i], ++counts[i]});
         }
     }
+    if (result.exceptions && walk->state != RK_WALK_ARRIVED) {
+        // The users' watches leave this count free.
+        uint64_t count = ++counts[RK_MAX_USER_WATCHES];
+        note_hit(search, walk, (RkLeg){RK_LEG_FLOAT_TRAP, {.size = traps->exceptions}, count});
+        is_hit = true;
+    }
     for (size_t i = 0; is_new && i < traps->breakpoints->len; i++) {
         uint64_t pc = walk->fork->registers.rip;
         if (g_array_index(traps->breakpoints, uint64_t, i) == pc) {
             note_hit(search, walk,
-                     (RkLeg){RK_LEG_BREAKPOINT, {pc}, ++counts[traps->n_watches + i]});
+                     (RkLeg){RK_LEG_BREAKPOINT, {pc}, ++counts[RK_N_DEBUG_REGISTERS + i]});
             is_hit = true;
         }
     }
@@ -222,7 +228,7 @@ static bool has_only_watches(const RkTraps *traps, const RkCopy *copy)
             return false;
         }
     }
-    return true;
+    return !traps->exceptions;
 }
 
 // Tests whether the stretch after @from has left the pages of all watches alone.
@@ -307,6 +313,8 @@ RkHalt rk_run_backwards(RkHistory *history, const RkTraps *traps, bool is_step)
         halt = (RkHalt){RK_HALT_WATCH, search.hit.word};
         search.traps = NULL;
         halt = shorten_path(&search) ? halt : search.failure;
+    } else if (search.has_hit && search.hit.kind == RK_LEG_FLOAT_TRAP) {
+        halt = (RkHalt){RK_HALT_SIGNAL, .signal = SIGFPE};
     } else if (search.has_hit) {
         halt = (RkHalt){is_step ? RK_HALT_STEP : RK_HALT_BREAKPOINT};
     }

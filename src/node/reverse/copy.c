@@ -270,6 +270,7 @@ RkCopy *rk_copy_fork(RkCopy *copy)
     child->rank = copy->rank;
     child->n_calls = copy->n_calls;
     child->cycles = copy->cycles;
+    child->is_at_float_trap = copy->is_at_float_trap;
     child->registers = copy->registers;
     memcpy(child->areas, copy->areas, sizeof child->areas);
     rk_copy_store_registers(child);

@@ -34,12 +34,14 @@ typedef struct RkCopy {
     struct RkCopy *rank; /* The process that was attached to, and the parent of all forks. */
     uint64_t areas[RK_N_AREAS];
     RkUserRegisters registers;
-    uint64_t n_calls;     /* The system calls that it has made since the attach. */
-    uint64_t cycles;      /* What rdtsc has last given it; see clocks.h. */
-    siginfo_t signal;     /* To be delivered when it is resumed, unless si_signo is 0. */
-    uint64_t own_signals; /* Those that it has sent to itself and yet to get; bit N - 1 is N. */
-    int64_t slice_ns;     /* If set, its next free run ends after this long. */
-    bool is_due;          /* A SIGSTOP has come: its slice is over, or the stub wants it. */
+    uint64_t n_calls;      /* The system calls that it has made since the attach. */
+    uint64_t cycles;       /* What rdtsc has last given it; see clocks.h. */
+    siginfo_t signal;      /* To be delivered when it is resumed, unless si_signo is 0. */
+    uint64_t own_signals;  /* Those that it has sent to itself and yet to get; bit N - 1 is N. */
+    int64_t slice_ns;      /* If set, its next free run ends after this long. */
+    bool is_due;           /* A SIGSTOP has come: its slice is over, or the stub wants it. */
+    bool is_at_float_trap; /* Its next instruction has been returned as one; see floats.h. */
+    unsigned unmasked_exceptions; /* Only the rank's counts. */
     bool has_ended;
     int status; /* Of its last stop or its end, as waitpid() gives it. */
     uint64_t watched[RK_N_DEBUG_REGISTERS], debug_control;

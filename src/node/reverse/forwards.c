@@ -112,6 +112,9 @@ static bool take_moment(RkHistory *history, const RkTraps *traps, bool is_step, 
         add_leg(history, RK_LEG_SIGNAL, (RkWatchedWord){0});
         *halt = (RkHalt){RK_HALT_SIGNAL,
                          .signal = present->signal.si_signo ? present->signal.si_signo : SIGTRAP};
+    } else if (result.exceptions) {
+        add_leg(history, RK_LEG_FLOAT_TRAP, (RkWatchedWord){.size = traps->exceptions});
+        *halt = (RkHalt){RK_HALT_SIGNAL, .signal = SIGFPE};
     } else if (result.hits) {
         *halt = (RkHalt){RK_HALT_WATCH, traps->watches[__builtin_ctz(result.hits)]};
         add_leg(history, RK_LEG_WATCH, halt->word);

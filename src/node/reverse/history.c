@@ -98,7 +98,8 @@ void rk_history_set_present(RkHistory *history, RkCopy *copy)
 bool rk_history_is_good_moment(const RkCopy *copy, uint32_t n_tried)
 {
     RkDecoded next = rk_code_decode(copy, copy->registers.rip);
-    return !copy->signal.si_signo && !copy->own_signals && !next.is_repeated &&
+    return !copy->signal.si_signo && !copy->own_signals && !copy->is_at_float_trap &&
+           !next.is_repeated &&
            (next.is_system_call || n_tried >= MAX_TRIED_MOMENTS ||
             rk_code_find_movable(copy).size > 0);
 }

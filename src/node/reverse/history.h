@@ -21,6 +21,7 @@ typedef enum {
     RK_LEG_BREAKPOINT, /* word.address */
     RK_LEG_WATCH,      /* word */
     RK_LEG_SIGNAL,
+    RK_LEG_FLOAT_TRAP, /* word.size has the RkFloatExceptions. */
 } RkLegKind;
 
 /** Running on until something has happened @count times. */

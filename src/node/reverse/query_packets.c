@@ -1,5 +1,7 @@
 /* query_packets.c: the packets by which gdb reads and changes a stopped replay. */
 #include "common/base/scoped.h"
+#include "node/recovery/float_port.h"
+#include "node/reverse/floats.h"
 #include "node/reverse/libraries.h"
 #include "node/reverse/stub.h"
 #include "node/reverse/stub_state.h"
@@ -140,11 +142,65 @@ static void write_register(RkStub *stub, const char *arguments, GString *reply)
     ptrace(PTRACE_GETREGS, shown->pid, NULL, &shown->registers);
 }
 
+bool rk_stub_is_at_float_trap(const RkStub *stub, pid_t tid)
+{
+    RK_FOREACH_VALUE (const RkStubThread, thread, stub->threads) {
+        if (stub->has_threads && thread->tid == tid) {
+            return thread->is_at_float_trap;
+        }
+    }
+    return stub->history->present->is_at_float_trap;
+}
+
+static void read_float_port(const RkStub *stub, GString *reply)
+{
+    if (rk_stub_is_at_float_trap(stub, stub->selected)) {
+        RkFloatFault fault = rk_floats_find_fault(rk_changes_shown(stub->changes),
+                                                  find_selected(stub), stub->traps.exceptions);
+        rk_packet_append_hex(reply, &fault, sizeof fault);
+    } else {
+        reply_status(reply, false);
+    }
+}
+
+static void unmask_floats(const RkStub *stub)
+{
+    RK_FOREACH_VALUE (const RkStubThread, thread, stub->threads) {
+        rk_floats_unmask(thread->tid, stub->history->rank->unmasked_exceptions);
+    }
+}
+
+// Returns false if the order needs other masks than the history has had.
+static bool take_float_order(RkStub *stub, const GByteArray *bytes)
+{
+    RkHistory *history = stub->history;
+    RkFloatOrder order = {0};
+    memcpy(&order, bytes->data, MIN(bytes->len, sizeof order));
+    if (order.exceptions & ~history->rank->unmasked_exceptions) {
+        if (history->present != history->rank || history->checkpoints->len > 1 ||
+            (history->checkpoints->len > 0 && history->path->len > 0)) {
+            return false;
+        }
+        history->rank->unmasked_exceptions |= order.exceptions;
+        bool has_changed = rk_changes_end(stub->changes, true);
+        unmask_floats(stub);
+        if (!stub->has_threads) {
+            rk_history_restart(history, has_changed ? RK_HISTORY_CHANGE : history->limit);
+        }
+    }
+    stub->traps.exceptions = order.exceptions;
+    return true;
+}
+
 static void read_memory(RkStub *stub, const char *arguments, GString *reply)
 {
     uint8_t bytes[MAX_READ_BYTES];
     uint64_t address = rk_packet_take_number(&arguments),
              wanted = rk_packet_take_number(&arguments);
+    if (address == RK_FLOAT_PORT && wanted == sizeof(RkFloatFault)) {
+        read_float_port(stub, reply);
+        return;
+    }
     ssize_t size = pread(rk_changes_shown(stub->changes)->memory, bytes, MIN(wanted, sizeof bytes),
                          (off_t)address);
     if (size > 0) {
@@ -159,7 +215,8 @@ static void write_memory(RkStub *stub, const char *arguments, GString *reply)
     uint64_t address = rk_packet_take_number(&arguments);
     rk_packet_take_number(&arguments);
     g_autoptr(GByteArray) bytes = rk_packet_parse_hex(arguments);
-    reply_status(reply, stub->has_threads
+    reply_status(reply, address == RK_FLOAT_PORT ? take_float_order(stub, bytes)
+                        : stub->has_threads
                             ? rk_copy_write(stub->history->rank, address, bytes->data, bytes->len)
                             : rk_changes_write(stub->changes, address, bytes->data, bytes->len));
 }
@@ -212,6 +269,7 @@ static void take_order(RkStub *stub, const char *arguments, GString *reply)
         g_byte_array_append(rk_packet_parse_hex(arguments), (uint8_t *)"", 1);
     bool starts = g_str_equal(order->data, RK_STUB_START);
     if (starts && !stub->has_threads && stub->history->present == stub->history->rank) {
+        unmask_floats(stub); // A constructor may have masked them, as libgfortran's does.
         rk_history_restart(stub->history, RK_HISTORY_START);
     }
     stub->packets.has_interruption = false;

@@ -1,5 +1,6 @@
 /* resume_packets.c: the packets by which gdb runs a replay in either direction, and ends it. */
 #include "common/base/scoped.h"
+#include "node/recovery/float_masks.h"
 #include "node/reverse/backwards.h"
 #include "node/reverse/clocks.h"
 #include "node/reverse/forwards.h"
@@ -83,6 +84,10 @@ static void take_actions(RkStub *stub, const char *arguments)
                 thread->signal = g_ascii_isupper(**action)
                                      ? rk_signal_from_gdb((int)rk_packet_take_number(&number))
                                      : 0;
+                // The program never gets the signal of a catchpoint.
+                if (thread->signal == SIGFPE && rk_stub_is_at_float_trap(stub, thread->tid)) {
+                    thread->signal = 0;
+                }
             }
         }
     }
@@ -177,6 +182,9 @@ static void detach(RkStub *stub, const char *arguments, GString *reply)
     if (!stub->has_threads) {
         take_over_thread(stub);
         rk_clocks_hand_back(history->rank);
+    }
+    RK_FOREACH_VALUE (const RkStubThread, thread, stub->threads) {
+        rk_float_masks_restore(thread->tid, history->rank->unmasked_exceptions);
     }
     rk_threads_detach(stub->threads);
     kill_rank(stub, arguments, reply);

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "node/patcher/assembler.h"
 #include "node/reverse/clocks.h"
+#include "node/reverse/floats.h"
 #include "node/target/proc.h"
 
 #include <sys/ptrace.h>
@@ -280,9 +281,29 @@ static bool take_signal(Run *run, siginfo_t info)
     return true;
 }
 
+// Returns whether it is caught. Otherwise the process has stopped again, as a rule after a step.
+static bool take_float_trap(Run *run)
+{
+    RkCopy *copy = run->copy;
+    bool is_new = !copy->is_at_float_trap && !run->order->is_unlogged;
+    unsigned raised =
+        is_new ? rk_floats_find_raised(copy, copy->pid, run->order->traps->exceptions) : 0;
+    if (raised) {
+        run->result = (RkRunResult){RK_RAN_ON, .exceptions = raised};
+        return true;
+    }
+    copy->status = rk_floats_pass(copy, copy->pid);
+    copy->has_ended = !WIFSTOPPED(copy->status);
+    ptrace(PTRACE_GETREGS, copy->pid, NULL, &copy->registers);
+    return copy->has_ended;
+}
+
 static bool take_stop(Run *run)
 {
     RkCopy *copy = run->copy;
+    if (rk_floats_is_trap(copy, copy->pid, copy->status) && take_float_trap(run)) {
+        return true;
+    }
     int number = WSTOPSIG(copy->status);
     if (number == SYSTEM_CALL_STOP) {
         return !is_launching(copy) && take_call(run);
@@ -314,7 +335,8 @@ static bool take_stop(Run *run)
 
 RkRunResult rk_runner_run(RkRunner *runner, RkCopy *copy, const RkRunOrder *order)
 {
-    Run run = {runner, copy, order, .result = {RK_RAN_ON, true}};
+    Run run = {runner, copy, order, .is_single = copy->is_at_float_trap,
+               .result = {RK_RAN_ON, true}};
     if (!rk_traps_set_debug_registers(order->traps, copy->pid, copy->watched,
                                       &copy->debug_control)) {
         return (RkRunResult){RK_RAN_ASTRAY};
@@ -327,5 +349,6 @@ RkRunResult rk_runner_run(RkRunner *runner, RkCopy *copy, const RkRunOrder *orde
     } while (!copy->has_ended && !take_stop(&run));
     take_traps_out(&run);
     rk_traps_clear(&run.inserted);
+    copy->is_at_float_trap = run.result.exceptions != 0;
     return copy->has_ended ? (RkRunResult){RK_RAN_OUT} : run.result;
 }

@@ -41,8 +41,9 @@ typedef enum {
 
 typedef struct {
     RkRunEnd end;
-    bool has_moved; /* It is at a new moment. That may be untrue where no breakpoint is. */
-    unsigned hits;  /* The watches that its last instruction has hit; bit N is number N. */
+    bool has_moved;      /* It is at a new moment. That may be untrue where no breakpoint is. */
+    unsigned hits;       /* The watches that its last instruction has hit; bit N is number N. */
+    unsigned exceptions; /* The caught ones that its next instruction raises. */
 } RkRunResult;
 
 RkRunResult rk_runner_run(RkRunner *runner, RkCopy *copy, const RkRunOrder *order);

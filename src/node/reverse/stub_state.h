@@ -33,6 +33,9 @@ typedef struct {
 /** Each ends with a NULL prefix. */
 extern const RkPacketHandler rk_query_packets[], rk_resume_packets[];
 
+/** Tests whether the thread that gdb knows as @tid has stopped for `catch nan` or `catch fpe`. */
+bool rk_stub_is_at_float_trap(const RkStub *stub, pid_t tid);
+
 /** Reads a thread's id, such as "p1f.1f", at *@cursor. Returns 0 or -1 for any or all. */
 static inline pid_t rk_packet_take_thread(const char **cursor)
 {

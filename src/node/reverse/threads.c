@@ -1,6 +1,7 @@
 #include "node/reverse/threads.h"
 
 #include "common/base/scoped.h"
+#include "node/reverse/floats.h"
 #include "node/target/proc.h"
 
 #include <errno.h>
@@ -61,8 +62,37 @@ static RkHalt explain_trap(const Run *run, const RkStubThread *thread)
                 : (RkHalt){RK_HALT_STEP};
 }
 
+// Returns false if the thread has stopped again, and the new *@status has yet to be taken.
+static bool take_float_trap(const Run *run, RkStubThread *thread, int *status)
+{
+    pid_t tid = thread->tid;
+    thread->is_running = false;
+    if (!thread->is_at_float_trap &&
+        rk_floats_find_raised(run->rank, tid, run->traps->exceptions)) {
+        thread->halt = (RkHalt){RK_HALT_SIGNAL, .signal = SIGFPE};
+        // While another thread's stop is reported, this one is left to trap again.
+        thread->has_halt = thread->is_at_float_trap = !run->is_stopping;
+        return true;
+    }
+    *status = rk_floats_pass(run->rank, tid);
+    bool has_stepped = WIFSTOPPED(*status) && WSTOPSIG(*status) == SIGTRAP;
+    thread->is_at_float_trap &= !has_stepped;
+    if (!has_stepped || thread->order == RK_THREAD_STEPS ||
+        explain_trap(run, thread).reason != RK_HALT_STEP) {
+        return false;
+    }
+    if (!run->is_stopping) {
+        resume(run, thread);
+    }
+    return true;
+}
+
 static void take_status(Run *run, pid_t tid, int status)
 {
+    if (rk_floats_is_trap(run->rank, tid, status) &&
+        take_float_trap(run, find_or_add(run, tid), &status)) {
+        return;
+    }
     if (WIFSTOPPED(status) && status >> 16 == PTRACE_EVENT_CLONE) {
         unsigned long child = 0;
         ptrace(PTRACE_GETEVENTMSG, tid, NULL, &child);

@@ -15,6 +15,7 @@ typedef struct {
     int signal;
 
     bool is_running;
+    bool is_at_float_trap;
     bool has_halt; /* It has stopped for that while another's stop was reported. */
     RkHalt halt;
     uint64_t watched[RK_N_DEBUG_REGISTERS], debug_control;

@@ -19,6 +19,7 @@ typedef struct {
     GArray *breakpoints; /* Their uint64_t addresses. */
     RkWatchedWord watches[RK_N_DEBUG_REGISTERS];
     size_t n_watches;
+    unsigned exceptions; /* The RkFloatExceptions that are caught. */
     /* If set, a breakpoint is left out where the code is not that of this process. In the past, the
      * addresses of a library may have held data. */
     const RkCopy *reference;

@@ -52,6 +52,8 @@ static bool has_happened(const RkLeg *leg, const RkCopy *fork, RkRunResult resul
         return result.has_moved && fork->registers.rip == leg->word.address;
     case RK_LEG_WATCH:
         return result.hits >> watch & 1;
+    case RK_LEG_FLOAT_TRAP:
+        return result.exceptions & leg->word.size;
     default:
         return result.end == RK_RAN_TO_SIGNAL;
     }
@@ -68,6 +70,8 @@ RkRunResult rk_walk_move(RkWalk *walk, const RkTraps *traps, bool is_step)
         g_array_append_val(all.breakpoints, leg->word.address);
     } else if (leg && leg->kind == RK_LEG_WATCH) {
         all.watches[all.n_watches++] = leg->word;
+    } else if (leg && leg->kind == RK_LEG_FLOAT_TRAP) {
+        all.exceptions |= leg->word.size;
     }
     RkLandmark *landmark = walk->to && fork->n_calls == walk->end_call ? walk->to->landmark : NULL;
     if (landmark && walk->counter) {
@@ -88,6 +92,7 @@ RkRunResult rk_walk_move(RkWalk *walk, const RkTraps *traps, bool is_step)
     if (!walk->state && result.end == RK_RAN_TO_CALL && fork->n_calls == walk->end_call) {
         walk->state = RK_WALK_ASTRAY;
     }
+    result.exceptions &= traps ? traps->exceptions : 0;
     result.hits &= (1U << n_watches) - 1;
     return result;
 }
