@@ -140,6 +140,7 @@ const ALLOWED = {
   chatty: "Chatty(size=2)",
   nested:
     "{Chatty(size=2): (Room(guest=Chatty(size=2)),), 1: deque(Chatty(size=2), Pair(x=1, y=2))}",
+  "hidden[0]": "Ordered('a': 1)",
   "holder[chatty]": "KeyError: Chatty(size=2)",
   "cells, Colour.RED, chatty in nested":
     "([Cell(mass=1.5), Cell(mass=2.5)], <Colour.RED: 1>, True)",

@@ -70,6 +70,7 @@ PLAIN_DESCRIPTORS = ("function classmethod staticmethod method_descriptor classm
                      "wrapper_descriptor member_descriptor _tuplegetter").split()
 REPR_METHODS = ("__repr__", "extra_repr")  # A module of PyTorch's calls the second.
 TEXT_METHODS = (*REPR_METHODS, "__str__")
+CONTAINER_METHODS = ("__iter__", "__getitem__", "__len__", "items", "keys")  # For its repr().
 MAX_SEARCHED, MAX_SHOWN_DEPTH = 100000, 4
 BOUND_METHODS = ("method", "builtin_function_or_method", "builtin_method")
 Generator: Any = type(item for item in "")
@@ -171,10 +172,9 @@ def check_deeply(value: object, is_for_library: bool, seen: dict[int, object]) -
 
 
 def is_own_code(function: Any) -> bool:
-    """A library's decorator keeps the program's function in its closure."""
-    if type(function) is not Function:
-        return False
-    inner = gc.get_referents(*function.__closure__ or ())
+    """A library's decorator keeps the program's function in a closure or another object."""
+    holders = function.__closure__ or () if type(function) is Function else (function,)
+    inner = gc.get_referents(*holders)
     return any(is_users(one.__code__) for one in (function, *inner) if type(one) is Function)
 
 
@@ -188,6 +188,10 @@ def find_own_text_method(value: object, methods: tuple[str, ...]) -> str:
         if kind not in is_end:
             owners = [(name, owner) for name in methods for owner in kind.__mro__
                       if name in vars(owner) and owner is not object]
+            is_container = any(find_package(owner) in ("builtins", "collections")
+                               for _, owner in owners)
+            for name in (*CONTAINER_METHODS * is_container, "__getattribute__") if owners else ():
+                owners += [(name, owner) for owner in kind.__mro__ if name in vars(owner)]
             for name, owner in owners:
                 if is_own_code(vars(owner)[name]):
                     return f"{owner.__name__}.{name}"
