@@ -291,6 +291,16 @@ static void test_prompt(void)
     assert_steer(session, "Exited with status 0", "continue");
 }
 
+static void test_prompt_with_sanitizer(gconstpointer sanitizer)
+{
+    shell_ok(BUILD("g++ -fsanitize=%s", "heap_pointers.cpp") "-o pointers",
+             (const char *)sanitizer);
+    g_autoptr(Job) session = steer_start("--heap -- ./pointers");
+    assert_steer(session, "Breakpoint 1", "break %s", place("heap_pointers.cpp", "stop"));
+    assert_steer(session, "Breakpoint 1", "continue");
+    assert_steer(session, "!.*not recorded.*sanitizer", "heap field");
+}
+
 static void test_prompt_on_core(void)
 {
     shell_ok(BUILD("g++", "heap_pointers.cpp") "-o pointers");
@@ -354,6 +364,8 @@ int main(int argc, char **argv)
         // Its new cannot throw, since it is built as C.
         g_test_add_data_func("/allocator/mimalloc", "libmimalloc.so.2 -DNEW_ABORTS",
                              test_other_allocator);
+        g_test_add_data_func("/prompt/asan", "address", test_prompt_with_sanitizer);
+        g_test_add_data_func("/prompt/tsan", "thread", test_prompt_with_sanitizer);
         g_test_add_func("/prompt/core", test_prompt_on_core);
         g_test_add_func("/damaged-logs", test_damaged_logs);
         g_test_add_func("/c++/static-library", test_static_cpp_library);

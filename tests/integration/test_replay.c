@@ -95,10 +95,6 @@ static void test_added_units(void)
 
 static void test_with_heap(void)
 {
-#ifdef __SANITIZE_ADDRESS__
-    g_test_skip("a replay starts as Rankle itself, and --heap cannot replace ASan's malloc()");
-    return;
-#endif
     begin("gcc", "replay_inputs.c");
     record_inputs();
     shell_ok(REPLAY "logs --heap >replayed");

@@ -124,7 +124,7 @@ static void describe_pointer(const void *body, GString *text)
         [RK_POINTER_NO_ADDRESS] = "That is no pointer or array. For a variable's own address, "
                                   "write & before it.",
         [RK_POINTER_UNRECORDED] = "Its blocks are not recorded. Launch the job with `rankle debug "
-                                  "--heap -- LAUNCH...`.",
+                                  "--heap -- LAUNCH...`, and without a sanitizer.",
         [RK_POINTER_UNREADABLE_RECORD] =
             "The record of its blocks cannot be read, or is from another version of Rankle.",
     };

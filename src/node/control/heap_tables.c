@@ -12,19 +12,21 @@ enum {
 
 #define MAX_SLOTS (UINT64_C(1) << 28)
 
-static RkLibrary *find_library(const RkInferior *inferior)
+static RkLibrary *find_library(const RkInferior *inferior, const char *patterns)
 {
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        if (rk_text_matches(rk_text_basename(library->path), RK_HEAP_LIBRARY)) {
+        if (rk_text_matches(rk_text_basename(library->path), patterns)) {
             return library;
         }
     }
     return NULL;
 }
 
+// The library leaves a sanitizer's allocator alone.
 bool rk_heap_tables_exist(const RkInferior *inferior)
 {
-    return find_library(inferior) != NULL;
+    return find_library(inferior, RK_HEAP_LIBRARY) &&
+           !find_library(inferior, "libasan.* libtsan.* liblsan.* libclang_rt.*san*");
 }
 
 // Reads @count items of @bytes each, from the @index-th of the rank's @array on.
@@ -37,7 +39,7 @@ static bool read_items(RkInferior *inferior, const void *array, uint64_t index, 
 
 bool rk_heap_tables_read(RkInferior *inferior, RkHeapTables *tables)
 {
-    inferior->backend->inspect->read_symbols(inferior, find_library(inferior));
+    inferior->backend->inspect->read_symbols(inferior, find_library(inferior, RK_HEAP_LIBRARY));
     uint64_t address = inferior->backend->inspect->find_address(inferior, RK_HEAP_SYMBOL);
     return address &&
            read_items(inferior, (void *)(uintptr_t)address, 0, tables, sizeof *tables, 1) &&

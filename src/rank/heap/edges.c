@@ -27,7 +27,7 @@ typedef struct {
 static atomic_flag is_busy = ATOMIC_FLAG_INIT;
 static Watch watches[N_WATCHES];
 static uint64_t last_serial;
-static int64_t last_start_us;
+static int64_t last_start_us = -RK_WRITE_RECORDER_LIFE_US;
 static RkHeapBudget budget = {300 * 1000, 1};
 
 static void stop(Watch *watch)
@@ -65,7 +65,7 @@ static uint64_t worth_of(const Watch *watch)
 // Watches that overlap in time slow the program only once.
 static bool can_afford(void)
 {
-    int64_t now_us = rk_heap_time_us(CLOCK_MONOTONIC), added_us = now_us - last_start_us;
+    int64_t now_us = rk_heap_time_us(CLOCK_PROCESS_CPUTIME_ID), added_us = now_us - last_start_us;
     added_us = added_us < RK_WRITE_RECORDER_LIFE_US ? added_us : RK_WRITE_RECORDER_LIFE_US;
     bool can_pay = rk_heap_budget_spend(&budget, WATCH_COST_US + added_us);
     last_start_us = can_pay ? now_us : last_start_us;
@@ -127,5 +127,6 @@ void rk_heap_edges_reset(void)
     for (Watch *watch = watches; watch < watches + N_WATCHES; watch++) {
         *watch = (Watch){0};
     }
+    last_start_us = -RK_WRITE_RECORDER_LIFE_US;
     atomic_flag_clear(&is_busy);
 }

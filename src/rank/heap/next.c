@@ -3,6 +3,8 @@
 #include "rank/heap/system.h"
 #include "rank/preload/loaded_objects.h"
 
+#include <malloc.h>
+
 typedef struct {
     const char *name;
     bool is_after_ours;
@@ -67,10 +69,29 @@ static bool is_in_glibc(const Search *search)
            rk_heap_matches(search->file, (const char *[]){"*/libc.so.*", "*/libc-2.*", NULL});
 }
 
+// A sanitizer allocates while it starts, before its wrappers of functions such as dl_iterate_phdr()
+// work. So its allocator is not looked up, but known by its second names.
+#define DECLARE(name)                                                                              \
+    extern __typeof__(name) sanitizers_##name __asm__("__interceptor_" #name) __attribute__((weak))
+DECLARE(malloc);
+DECLARE(calloc);
+DECLARE(realloc);
+DECLARE(posix_memalign);
+DECLARE(malloc_usable_size);
+DECLARE(free);
+
 const RkAllocator *rk_heap_next_allocator(void)
 {
     static RkAllocator next;
-    if (__builtin_expect(!next.free, 0)) {
+    if (__builtin_expect(!next.free, 0) && sanitizers_free) {
+        next = (RkAllocator){sanitizers_malloc,
+                             sanitizers_calloc,
+                             sanitizers_realloc,
+                             sanitizers_posix_memalign,
+                             sanitizers_malloc_usable_size,
+                             sanitizers_free,
+                             .is_sanitizers = true};
+    } else if (__builtin_expect(!next.free, 0)) {
         Search search = find("malloc", true);
         next.is_glibcs = is_in_glibc(&search);
 #define FIND(name) next.name = rk_heap_next_function(#name)

@@ -14,6 +14,7 @@ typedef struct {
     size_t (*malloc_usable_size)(void *block);
     void (*free)(void *block);
     bool is_glibcs;
+    bool is_sanitizers; /* It then gets every call as it is, and no block is recorded. */
 } RkAllocator;
 
 /** The first call comes before any thread, and before any constructor. */
