@@ -220,7 +220,70 @@ static void test_several_breakpoints(void)
     assert_steer(session, "Breakpoint 2", "rbreak rounds.c:^\\(meet\\|work\\)$");
     assert_typed(session, "\\[0\\] 1\n(\\[0\\] 2\n\\[0\\] 1\n){4}\\[0\\] Exited.*",
                  "commands\nsilent\noutput $_hit_bpnum\ncontinue\nend\ncontinue");
-    assert_steer(session, "^\\[0\\] Any variables .* not saved", "save session late");
+}
+
+static void check_rows(Job *session)
+{
+    assert_typed(
+        session, "\\[0\\] 0  , end\n\\[1\\] 0  , 1  , end",
+        "set $i = 0\nif 1\nwhile $i <= $rank\nprintf \"%-3d, \", $i++\nend\necho end\\n\nend");
+    assert_typed(session, "\\[0\\] rank=0\n\\[1\\] rank=1\n\\[0-1\\] 5\n\\[0-1\\] last",
+                 "if 1\nprintf \"rank=\"\noutput rank\nprint 5\nprintf \"last\"\nend");
+}
+
+static void check_ended_ranks(Job *session)
+{
+    assert_reply(session, "[0] 1\n[1] 4", "output $n");
+    assert_reply(session, "[0] 0.5\n[1] 2", "printf \"%%g\", (double)$n * 2 / 4");
+    assert_typed(session, "\\[0-1\\] fine", "if $_exitcode == 0\necho fine\nend");
+    assert_reply(session, "![0-1] Has ended.", "output total");
+    assert_reply(session, "![0-1] Has ended.", "output $n * *$address");
+    assert_steer(session,
+                 "^\\[0\\] 2  break work \\(disabled\\), hit 1 time$(.|\n)*^\\[1\\] 2  break work, "
+                 "hit 4 times$",
+                 "info break 2");
+    assert_steer(session, "^\\[0-1\\] \\$address is not kept", "save session late");
+    g_autofree char *saved = shell_output("cat late");
+    assert_contains(saved, "\nset $a{1}::$n = 4\n");
+    assert_contains(saved, "\ndisable $a{0}::$bpnum\n");
+    assert_contains(saved, "\nalias o = output/x\n");
+    assert_contains(saved, "\nset $all::print repeats 3\n");
+    assert_matches(saved, "^ignore \\$a::\\$bpnum 9\\d$");
+}
+
+// As in gdb, the end of a run and the start of the next lose nothing that the user has set.
+static void test_two_runs(void)
+{
+    g_autoptr(Job) session = launch_until_ready();
+    check_rows(session);
+    assert_typed(session, "\\[0-1\\] 0x1f", "alias o = output/x\nalias go = continue\no 31");
+    assert_typed(session, ".*Breakpoint 2.*",
+                 "set $n = 0\nset $wide = (long)1\nset $name = \"é\"\nset $address = &total\nset "
+                 "print repeats 3\nbreak work");
+    assert_typed(
+        session, ".*Breakpoint 3.*",
+        "commands\nsilent\nset $n++\nif rank == 0\ndisable 2\nend\ncontinue\nend\nbreak meet");
+    assert_typed(session, "!.*`condition` is for all ranks.*", "if rank\ncondition 3 0\nend");
+    assert_steer(session, "Will ignore", "ignore 3 100");
+    assert_steer(session, "^\\[0-1\\] Exited", "go");
+    check_ended_ranks(session);
+
+    assert_typed(session, ".*Will ignore.*",
+                 "set args one\nset args one two\nset environment LATE=1\nignore 3 2");
+    assert_steer(session, "At the start", "start");
+    assert_reply(session, "[0-1] 3", "output argc");
+    assert_reply(session, "[0] 9\n[1] 12", "output $n + sizeof($wide)");
+    assert_steer(session, "^\\[0-1\\] .* is 3\\.$", "show print repeats");
+    assert_reply(session, "[0-1] \"é\"", "output $name");
+    assert_steer(session, "^\\[0-1\\] 3  break meet, hit 0 times, ignores the next 2$",
+                 "info break 3");
+    assert_typed(session, "",
+                 "if $rank == 0\nenable 2\nelse\ndelete 2\nend\ncommands 2\nend\ndelete 3");
+    assert_steer(session, "Saved the session", "save session late");
+    assert_steer(session, "Saved the session", "save session fresh");
+    shell_ok("cmp late fresh");
+    assert_steer(session, "\\A\\[0\\] Breakpoint 2, work.*\n.*\n\\[1\\] Waiting", "continue");
+    g_assert_cmpint(job_finish(session), ==, 2);
 }
 
 static void test_threads(void)
@@ -361,6 +424,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_test_add_func("/as-gdb", test_as_gdb);
     g_test_add_func("/ranks", test_ranks);
+    g_test_add_func("/two-runs", test_two_runs);
     g_test_add_func("/interrupts", test_interrupts);
     g_test_add_func("/unended-block", test_unended_block);
     g_test_add_func("/python", test_python);

@@ -261,7 +261,7 @@ static void test_saved_breakpoints(gconstpointer gdb)
     assert_steer(first, "Breakpoint 4", "tbreak %s", AT("signalled"));
     assert_reply(first, "", "delete 1::4");
     assert_steer(first, "Breakpoint 5", "break main");
-    assert_steer(first, "^!.*for all ranks of breakpoint 5", "disable 1::5");
+    assert_steer(first, "^!.*for all ranks of breakpoint 5", "condition 1::5 1");
     assert_reply(first, "", "disable 5");
     assert_steer(first, "Watchpoint 6", "watch 2::n_signals if n_signals > 0");
     assert_steer(first, "Tracepoint 7", "dprintf 2::66,\"%%d if %%d\\n\", $rank, total");

@@ -10,7 +10,8 @@ const RkSchema rk_rank_operation_schema =
     RK_SCHEMA(RankOperation, RK_FIELD(RkRankOperation, type, TEXT, true),
               RK_FIELD(RkRankOperation, body, JSON, true),
               RK_FIELD(RkRankOperation, threads, POINTER, .schema = &rk_thread_choice_schema),
-              RK_FIELD(RkRankOperation, thread_use, ENUM, .enumeration = &rk_thread_use_enum));
+              RK_FIELD(RkRankOperation, thread_use, ENUM, .enumeration = &rk_thread_use_enum),
+              RK_FIELD(RkRankOperation, is_for_ended, BOOL));
 
 const RkSchema rk_rank_reply_schema = RK_SCHEMA(RankReply, RK_FIELD(RkRankReply, served, RANKS),
                                                 RK_FIELD(RkRankReply, answers, JSON));

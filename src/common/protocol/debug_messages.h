@@ -21,6 +21,7 @@ typedef struct {
     json_t *body;
     RkThreadChoice *threads; /* NULL if it is for whole ranks. */
     RkThreadUse thread_use;
+    bool is_for_ended; /* It is for ranks that have ended, whose debuggers keep their state. */
 } RkRankOperation;
 
 /** The RkRankEvents that an operation causes are sent before its reply. */

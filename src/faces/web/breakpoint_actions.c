@@ -110,7 +110,7 @@ static bool serve_enable(RkWebState *state, const void *request, void *response,
         state, "%s %u", change->is_enabled ? "enable" : "disable", change->number);
     RkBreakpoint *breakpoint = find_breakpoint(state, change->number, &action.error);
     if (breakpoint) {
-        rk_session_enable_breakpoint(state->session, breakpoint, change->is_enabled,
+        rk_session_enable_breakpoint(state->session, breakpoint, NULL, change->is_enabled,
                                      action.reply.answers);
     }
     return rk_web_action_finish(&action, response);

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/commands/launch_options.h"
+#include "front_end/commands/next_run.h"
 #include "front_end/session/app_requests.h"
 #include "front_end/session/app_states.h"
 #include "front_end/session/app_tasks.h"
@@ -16,7 +17,6 @@
 #include "front_end/session/starting.h"
 #include "front_end/session/waits.h"
 #include "front_end/stacks/stacks.h"
-#include "node/launchers/launcher.h"
 
 #include <signal.h>
 #include <string.h>
@@ -154,36 +154,6 @@ static bool run_attach(const RkInvocation *call, GError **error)
                                     call->reply->answers, error);
 }
 
-// Replaces the program's arguments, which end the launch line. If the line ends otherwise, it runs
-// a script that makes the arguments, and the script's own arguments are replaced.
-static bool replace_arguments(RkApp *app, const char *text, GError **error)
-{
-    if (app->plan.replay_files) {
-        return rk_fail(error, RK_ERROR_USAGE,
-                       "a replay has the recorded arguments; use plain `run`");
-    }
-    guint length = g_strv_length(app->plan.argv),
-          count = app->arguments ? g_strv_length(app->arguments) : 0;
-    bool ends_line =
-        app->arguments && count < length &&
-        g_strv_equal((const char **)app->plan.argv + length - count, (const char **)app->arguments);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    for (guint i = 0; i < (ends_line ? length - count : 1); i++) {
-        g_strv_builder_add(words, app->plan.argv[i]);
-    }
-    if (!ends_line && rk_program_is_launcher(rk_text_basename(app->plan.argv[0]))) {
-        return rk_fail(
-            error, RK_ERROR_USAGE,
-            "which words of the launch line are the program's is not known; use `launch`");
-    }
-    if (!rk_launch_add_words(words, text, error)) {
-        return false;
-    }
-    g_strfreev(app->plan.argv);
-    app->plan.argv = g_strv_builder_end(words);
-    return true;
-}
-
 // Serves run and start.
 static bool run_again(const RkInvocation *call, GError **error)
 {
@@ -199,19 +169,19 @@ static bool run_again(const RkInvocation *call, GError **error)
     }
     g_autoptr(RkAnswers) arrivals = rk_answers_new();
     RK_FOREACH (RkApp, app, apps) {
-        if (*call->arguments && !replace_arguments(app, call->arguments, error)) {
+        if (*call->arguments && !rk_app_replace_arguments(app, call->arguments, error)) {
             return false;
         }
         g_autoptr(RkRankSet) stopped = rk_app_ranks_in_state(app, RK_IS_STOPPED);
-        bool is_at_start =
-            app->watch && !app->has_moved && rk_rank_set_count(stopped) >= rk_app_count_ranks(app);
+        bool is_at_start = app->watch && !app->has_moved && !app->has_new_plan &&
+                           rk_rank_set_count(stopped) >= rk_app_count_ranks(app);
         bool needs_restart = !is_at_start || *call->arguments || !resumes;
         if (needs_restart && !rk_session_restart(session, app, arrivals, error)) {
             return false;
         }
     }
     RK_FOREACH (const RkAnswer, arrival, arrivals->items) {
-        if (arrival->error || !resumes) {
+        if (arrival->error || !resumes || rk_answer_as(arrival, &rk_plain_text_schema)) {
             rk_answers_add(call->reply->answers, arrival);
         }
     }

@@ -7,6 +7,7 @@
 #include "front_end/commands/command_list.h"
 #include "front_end/commands/interpreter.h"
 #include "front_end/commands/replies.h"
+#include "front_end/commands/unfinished_lines.h"
 #include "front_end/session/comparison_state.h"
 #include "front_end/session/due_hits.h"
 #include "front_end/session/interrupts.h"
@@ -51,6 +52,18 @@ static void refuse(const Run *run, const char *line, const GError *error)
     g_auto(RkReply) reply = rk_reply_begin(run->session);
     rk_reply_finish(&reply, run->session, error);
     rk_block_show(run->runner, line, &reply);
+}
+
+// Shows the lines that @ranks, or with NULL any, have begun to print.
+static void end_lines(const Run *run, const RkSelection *ranks)
+{
+    if (run->session->script->unfinished->items->len > 0) {
+        g_auto(RkReply) reply = rk_reply_begin(run->session);
+        rk_unfinished_lines_end(run->session, ranks, reply.answers);
+        rk_answers_sort(reply.answers);
+        rk_reply_finish(&reply, run->session, NULL);
+        rk_block_show(run->runner, "printf", &reply);
+    }
 }
 
 static RkSelection *list_ranks(const Run *run, const RkBlockGroup *group)
@@ -144,6 +157,10 @@ static void run_command(Run *run, const RkBlockGroup *group, const char *text)
     RkScriptState *script = run->session->script;
     const RkBlockLine *line = rk_block_group_line(group);
     g_auto(GStrv) body = copy_body(group);
+    if (!rk_unfinished_lines_outlast(run->session, text)) {
+        g_autoptr(RkSelection) ranks = list_ranks(run, group);
+        end_lines(run, ranks);
+    }
     g_autoptr(RkSelection) earlier = g_steal_pointer(&script->resumed);
     script->resumed = rk_selection_new();
     g_auto(RkReply) reply = rk_session_run_block(
@@ -277,6 +294,7 @@ static RkSelection *run_calls(const RkScriptRunner *runner, const RkSelection *r
             await_ranks(&run);
         }
     }
+    end_lines(&run, NULL);
     *is_interrupted = n_interrupts != script->n_interrupts;
     g_array_unref(run.awaited);
     return run.done;

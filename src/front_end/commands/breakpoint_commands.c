@@ -7,10 +7,10 @@
 #include "front_end/commands/block_lines.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/language_commands.h"
-#include "front_end/commands/rank_variables.h"
 #include "front_end/commands/saved_session.h"
 #include "front_end/commands/thread_clause.h"
 #include "front_end/session/job_breakpoints.h"
+#include "front_end/session/rank_variables.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/sets.h"
 #include "node/gdb/command_table.h"
@@ -233,10 +233,18 @@ static GPtrArray *find_breakpoints(RkSession *session, const char *text, GError 
     return g_steal_pointer(&found);
 }
 
-// With a scope, the other ranks keep the breakpoint.
+// Returns the ranks in which a breakpoint is to be switched or deleted: those of a scope, or those
+// that run this line of a block. Otherwise NULL for all, whatever the focus is.
+static const RkSelection *choose_ranks(const RkInvocation *call)
+{
+    const RkScriptState *script = call->session->script;
+    bool is_for_some = call->has_scope || script->is_in_block || script->is_at_hit;
+    return is_for_some && !call->is_everywhere ? call->ranks : NULL;
+}
+
 static void delete_breakpoint(const RkInvocation *call, RkBreakpoint *breakpoint)
 {
-    rk_session_delete_breakpoint(call->session, breakpoint, call->has_scope ? call->ranks : NULL,
+    rk_session_delete_breakpoint(call->session, breakpoint, choose_ranks(call),
                                  call->reply->answers);
 }
 
@@ -251,15 +259,17 @@ static bool check_no_threads(const RkInvocation *call, GError **error)
     return !call->has_scope || rk_selection_check_whole(call->ranks, call->name, error);
 }
 
-// Fails if the scope leaves out ranks of @breakpoints, which share their condition and are enabled
-// or disabled together.
+// Fails if a scope or a branch leaves out ranks of @breakpoints, which share their condition and
+// commands. Ranks reach a breakpoint one after another, so its commands may change those for all.
 static bool check_scope(const RkInvocation *call, const GPtrArray *breakpoints, GError **error)
 {
+    const RkScriptState *script = call->session->script;
+    bool is_in_branch = script->is_in_block && !script->is_at_hit && !call->is_for_focus;
     g_autoptr(RkSelection) all = rk_selection_new_whole(call->session->apps);
     RK_FOREACH (const RkBreakpoint, breakpoint, breakpoints) {
         g_autoptr(RkSelection) others =
             rk_selection_subtract(breakpoint->ranks ? breakpoint->ranks : all, call->ranks);
-        if (call->has_scope && others->len > 0) {
+        if ((call->has_scope || is_in_branch) && others->len > 0) {
             return rk_fail(error, RK_ERROR_USAGE,
                            "`%s` is for all ranks of breakpoint %u; `delete SET::%u` takes some "
                            "out, and a condition can test $rank",
@@ -278,15 +288,14 @@ static bool run_switch(const RkInvocation *call, GError **error)
     }
     bool deletes = g_str_equal(call->name, "delete");
     g_autoptr(GPtrArray) breakpoints = find_breakpoints(call->session, call->arguments, error);
-    if (!breakpoints || !check_no_threads(call, error) ||
-        (!deletes && !check_scope(call, breakpoints, error))) {
+    if (!breakpoints || !check_no_threads(call, error)) {
         return false;
     }
     RK_FOREACH (RkBreakpoint, breakpoint, breakpoints) {
         if (deletes) {
             delete_breakpoint(call, breakpoint);
         } else {
-            rk_session_enable_breakpoint(call->session, breakpoint,
+            rk_session_enable_breakpoint(call->session, breakpoint, choose_ranks(call),
                                          g_str_equal(call->name, "enable"), call->reply->answers);
         }
     }
@@ -398,7 +407,12 @@ static void list_breakpoint(const RkInvocation *call, const RkBreakpoint *breakp
         }
         g_autoptr(RkSelection) ranks = rk_selection_new();
         rk_selection_add(ranks, rk_apps_find(call->session->apps, answer->app), answer->ranks);
-        rk_selection_reply(ranks, &rk_breakpoint_listing_schema, &listing, call->reply->answers);
+        g_autoptr(RkSelection) off = rk_selection_intersect(ranks, breakpoint->off_in),
+                               others = rk_selection_subtract(ranks, off);
+        RkBreakpointListing disabled = listing;
+        disabled.is_disabled = true;
+        rk_selection_reply(others, &rk_breakpoint_listing_schema, &listing, call->reply->answers);
+        rk_selection_reply(off, &rk_breakpoint_listing_schema, &disabled, call->reply->answers);
     }
 }
 
@@ -451,8 +465,10 @@ const RkDebugCommand rk_breakpoint_commands[] = {
      run_commands, RK_HAS_BODY},
     {"ignore", "", "NUMBER COUNT", "Pass a breakpoint COUNT times in each rank", run_ignore,
      RK_NEEDS_APP | RK_NEEDS_ARGUMENTS},
-    {"enable", "en", "[NUMBER...]", "Turn breakpoints on", run_switch},
-    {"disable", "dis disa", "[NUMBER...]", "Turn breakpoints off", run_switch},
+    {"enable", "en", "[NUMBER...]", "Turn breakpoints on; after SET::, in those ranks only",
+     run_switch},
+    {"disable", "dis disa", "[NUMBER...]", "Turn breakpoints off; after SET::, in those ranks only",
+     run_switch},
     {"delete", "d del", "[NUMBER...]", "Remove breakpoints; after SET::, from those ranks only",
      run_switch},
     {"clear", "cl", "[LOCATION]", "Remove the breakpoints at a place", run_clear},

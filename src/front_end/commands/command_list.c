@@ -9,6 +9,7 @@
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/language_commands.h"
 #include "front_end/commands/logging.h"
+#include "front_end/commands/next_run.h"
 #include "front_end/commands/shell_commands.h"
 #include "front_end/session/expressions.h"
 #include "front_end/session/interrupts.h"
@@ -43,6 +44,9 @@ static bool run_set(const RkInvocation *call, GError **error)
         return true;
     }
     RkGdbCommand command = rk_gdb_command_parse(line);
+    if (rk_is_for_next_run(&command)) {
+        return rk_set_for_next_run(call, &command, error);
+    }
     return g_str_equal(command.name, "set logging")
                ? rk_logging_configure(call, command.arguments, error)
                : rk_pass_to_gdb(call, line, error);
@@ -54,6 +58,12 @@ static bool run_show(const RkInvocation *call, GError **error)
     const char *name;
     g_autofree char *topic = rk_take_word(call->arguments, &name);
     g_autoptr(GString) text = g_string_new(NULL);
+    RK_FOREACH_VALUE (const RkAppRanks, part, call->ranks) {
+        if (g_str_equal(topic, "args") && part->app->plan.argv) {
+            g_autofree char *words = g_strjoinv(" ", part->app->plan.argv);
+            g_string_append_printf(text, "`run` starts $%s with: %s\n", part->app->name, words);
+        }
+    }
     RK_FOREACH (const RkUserCommand, command, call->session->script->commands) {
         if (g_str_equal(topic, "user") && (!*name || g_str_equal(name, command->name))) {
             rk_user_command_format(command, text);

@@ -4,8 +4,8 @@
 #include "common/base/text.h"
 #include "common/protocol/command_messages.h"
 #include "front_end/commands/command_list.h"
-#include "front_end/commands/rank_variables.h"
 #include "front_end/session/app_requests.h"
+#include "front_end/session/rank_variables.h"
 #include "front_end/session/script_state.h"
 #include "front_end/session/sets.h"
 #include "node/doctor/paths.h"
@@ -16,7 +16,7 @@
 // some out, as in "vtable for Grid".
 #define ARTEFACT                                                                                   \
     "@|^_Z[A-Z]|\\.(cold|part|isra|constprop|lto_priv|localalias|_omp_fn|\\d)|\\[clone |"          \
-    "^(_start|_init|_fini|_end|_edata|_etext|etext|data_start|_DYNAMIC|_GLOBAL_\\w+|"              \
+    "^(_start|_init|_fini|_end|_edata|_etext|etext|data_start|_DYNAMIC|_GLOBAL_.*|"                \
     "_IO_stdin_used|_dl_relocate_static_pie|frame_dummy|(de)?register_tm_clones|MAIN__|"           \
     "DW\\.ref\\..*|__\\w+_MOD_\\w+|__(\\w+_(start|end|array_entry)|\\w+__|GI_\\w+|GNU_\\w+|abi_"   \
     "tag|"                                                                                         \

@@ -5,12 +5,16 @@
 #include "common/base/text.h"
 #include "common/base/thread_set.h"
 #include "common/protocol/command_messages.h"
+#include "front_end/commands/unfinished_lines.h"
 #include "front_end/render/answer_lines.h"
 #include "front_end/render/command_text.h"
 #include "front_end/session/app_states.h"
 #include "front_end/session/content_differences.h"
 #include "front_end/session/inspection.h"
+#include "front_end/session/kept_settings.h"
 #include "front_end/session/requests.h"
+#include "front_end/session/script_state.h"
+#include "front_end/session/without_process.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
 
@@ -34,26 +38,46 @@ static char *format_file_mark(const RkInvocation *call, const RkApp *app)
     return call->session->apps->len > 1 ? g_strdup_printf(".%s.", app->name) : g_strdup(".");
 }
 
-// Returns the live ranks that a command of @kind goes to.
-static RkSelection *choose_ranks(const RkInvocation *call, RkGdbCommandKind kind)
+// Returns the ranks of the call that can take @line. Once a whole application has ended, its gdbs
+// still check the settings for the next run.
+static RkSelection *list_able_ranks(const RkInvocation *call, const char *line)
 {
-    g_autoptr(RkSelection) live = rk_selection_in_state(call->ranks, RK_IS_LIVE);
+    if (rk_command_needs_no_process(line)) {
+        return rk_selection_in_state(call->ranks, RK_IS_LIVE | RK_IS_ENDED);
+    }
+    RkSelection *able = rk_selection_in_state(call->ranks, RK_IS_LIVE);
+    RK_FOREACH_VALUE (const RkAppRanks, part, call->ranks) {
+        g_autoptr(RkRankSet) live = rk_app_ranks_in_state(part->app, RK_IS_LIVE),
+                             ended = rk_app_ranks_in_state(part->app, RK_IS_ENDED);
+        if (rk_rank_set_is_empty(live) && rk_is_kept_setting(line)) {
+            rk_rank_set_keep(ended, part->ranks);
+            rk_selection_add(able, part->app, ended);
+        }
+    }
+    return able;
+}
+
+// Returns the ranks that @line, a command of @kind, goes to.
+static RkSelection *choose_ranks(const RkInvocation *call, const char *line, RkGdbCommandKind kind)
+{
+    g_autoptr(RkSelection) able = list_able_ranks(call, line);
     if (kind != RK_GDB_LOOKUP && kind != RK_GDB_ONCE) {
-        return g_steal_pointer(&live);
+        return g_steal_pointer(&able);
     }
     RkSelection *chosen = rk_selection_new();
-    RK_FOREACH_VALUE (const RkAppRanks, part, live) {
+    RK_FOREACH_VALUE (const RkAppRanks, part, able) {
         g_autoptr(RkRankSet) ranks = kind == RK_GDB_LOOKUP
                                          ? rk_app_ranks_in_state(part->app, RK_IS_LIVE)
                                          : rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
         if (kind == RK_GDB_LOOKUP || chosen->len == 0) {
-            rk_selection_add(chosen, part->app, ranks);
+            rk_selection_add(chosen, part->app, rk_rank_set_is_empty(ranks) ? part->ranks : ranks);
         }
     }
     return chosen;
 }
 
-static void send_line(const RkInvocation *call, const RkSelection *ranks, const char *line)
+// Returns whether all @ranks have taken @line.
+static bool send_line(const RkInvocation *call, const RkSelection *ranks, const char *line)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
     RK_FOREACH_VALUE (const RkAppRanks, part, ranks) {
@@ -61,12 +85,21 @@ static void send_line(const RkInvocation *call, const RkSelection *ranks, const 
         g_autofree char *mark = format_file_mark(call, part->app);
         rk_selection_add_part(one_app, part, part->ranks);
         RkPassThroughRequest request = {(char *)line, is_whole(part), call->session->folder, mark};
+        g_autoptr(RkSelection) ended = rk_selection_in_state(one_app, RK_IS_ENDED);
         rk_session_ask(call->session, one_app, &rk_pass_through_request_schema, &request, answers);
+        rk_session_ask_ended_ranks(call->session, ended, &rk_pass_through_request_schema, &request,
+                                   answers);
     }
     rk_contents_tell_apart(call->session, answers);
     rk_answers_add_all(call->reply->answers, answers);
     rk_answers_sort(call->reply->answers);
     rk_session_remember_frames(call->session, call->reply->answers);
+    RK_FOREACH (const RkAnswer, answer, answers->items) {
+        if (answer->error) {
+            return false;
+        }
+    }
+    return ranks->len > 0;
 }
 
 static bool change_folder(const RkInvocation *call, const char *name, GError **error)
@@ -123,10 +156,22 @@ bool rk_pass_to_gdb(const RkInvocation *call, const char *line, GError **error)
         (is_cd && !change_folder(call, command.arguments, error))) {
         return false;
     }
-    g_autoptr(RkSelection) ranks = choose_ranks(call, command.kind);
+    g_autoptr(RkSelection) ranks = choose_ranks(call, line, command.kind);
     g_autofree char *folder = g_utf8_make_valid(call->session->folder, -1),
                     *text = is_cd ? g_strconcat("cd ", folder, NULL) : g_strdup(line);
-    send_line(call, ranks, text);
+    g_autofree char *marked = rk_unfinished_lines_mark(call->session, line);
+    if (marked) {
+        g_autoptr(RkAnswers) pieces = rk_answers_new();
+        send_line(&(RkInvocation){call->session, .ranks = ranks, .reply = &(RkReply){pieces}},
+                  ranks, marked);
+        rk_unfinished_lines_join(call->session, pieces);
+        rk_answers_add_all(call->reply->answers, pieces);
+        rk_answers_sort(call->reply->answers);
+    } else if (send_line(call, ranks, text) && rk_is_kept_setting(text)) {
+        bool is_for_all = call->is_everywhere || command.kind >= RK_GDB_LOOKUP;
+        rk_kept_settings_add(call->session->script->settings, text,
+                             is_for_all ? NULL : call->ranks);
+    }
     return ranks->len > 0 ||
            rk_fail(error, RK_ERROR_USAGE,
                    "`%.*s` would go to gdb, but no rank in focus is there to take it",
@@ -159,8 +204,8 @@ bool rk_run_eval(const RkInvocation *call, GError **error)
 {
     g_autoptr(RkAnswers) printed = rk_answers_new();
     g_autofree char *question = g_strconcat("printf ", call->arguments, NULL);
-    g_autoptr(RkSelection) live = rk_selection_in_state(call->ranks, RK_IS_LIVE);
-    send_line(&(RkInvocation){call->session, .ranks = live, .reply = &(RkReply){printed}}, live,
+    g_autoptr(RkSelection) able = list_able_ranks(call, question);
+    send_line(&(RkInvocation){call->session, .ranks = able, .reply = &(RkReply){printed}}, able,
               question);
     g_autoptr(GPtrArray) lines = rk_answer_lines_new(printed);
     bool names_own_files = have_own_files(lines);
@@ -198,6 +243,6 @@ bool rk_run_eval(const RkInvocation *call, GError **error)
             return false;
         }
     }
-    return live->len > 0 ||
+    return able->len > 0 ||
            rk_fail(error, RK_ERROR_USAGE, "no rank in focus is stopped or running");
 }

@@ -87,6 +87,10 @@ static bool run_line(const RkInvocation *call, const char *line, GError **error)
         own.has_scope = true;
         own.is_for_focus = false;
     }
+    if (defined && defined->is_alias) {
+        g_autofree char *meant = g_strjoin(" ", *defined->body, arguments, NULL);
+        return rk_invocation_run_line(&own, g_strchomp(meant), error);
+    }
     if (defined) {
         rk_user_command_call(&own, defined);
         return true;

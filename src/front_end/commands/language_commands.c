@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/commands/block_lines.h"
+#include "front_end/commands/gdb_commands.h"
 #include "front_end/session/expressions.h"
 #include "node/gdb/command_table.h"
 
@@ -44,9 +45,13 @@ void rk_user_command_call(const RkInvocation *call, const RkUserCommand *command
 
 void rk_user_command_format(const RkUserCommand *command, GString *text)
 {
-    g_string_append_printf(text, "define %s\n", command->name);
-    rk_block_lines_format(command->body, 2, text);
-    g_string_append(text, "end\n");
+    if (command->is_alias) {
+        g_string_append_printf(text, "alias %s = %s\n", command->name, *command->body);
+    } else {
+        g_string_append_printf(text, "define %s\n", command->name);
+        rk_block_lines_format(command->body, 2, text);
+        g_string_append(text, "end\n");
+    }
     if (command->help) {
         g_string_append_printf(text, "document %s\n%s\nend\n", command->name, command->help);
     }
@@ -74,9 +79,8 @@ static bool run_test(const RkInvocation *call, GError **error)
     return true;
 }
 
-static bool check_name(const RkInvocation *call, GError **error)
+static bool check_name(const RkInvocation *call, const char *name, GError **error)
 {
-    const char *name = call->arguments;
     if (!g_regex_match_simple("^[A-Za-z_][-A-Za-z_0-9]*$", name, 0, 0)) {
         return rk_fail(error, RK_ERROR_USAGE,
                        "write: define NAME, with one word of letters, digits, - and _");
@@ -93,10 +97,26 @@ static bool check_name(const RkInvocation *call, GError **error)
 
 static bool run_define(const RkInvocation *call, GError **error)
 {
-    if (!rk_check_body(call, error) || !check_name(call, error)) {
+    if (!rk_check_body(call, error) || !check_name(call, call->arguments, error)) {
         return false;
     }
     rk_user_command_define(call->session->script, call->arguments, call->body);
+    return true;
+}
+
+// gdb's own alias of `next` would resume ranks behind Rankle's back. Only one for a subcommand, as
+// in `alias set print elms = set print elements`, is left to gdb.
+static bool run_alias(const RkInvocation *call, GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^(?:-a\\s+)?(?:--\\s+)?([A-Za-z_][-\\w]*)\\s*=\\s*(?=\\S)", call->arguments, 0, 0);
+    if (g_strv_length(parts) != 3) {
+        return rk_pass_call_to_gdb(call, error);
+    }
+    if (!check_name(call, parts[1], error)) {
+        return false;
+    }
+    rk_user_command_define(call->session->script, parts[1], &parts[2])->is_alias = true;
     return true;
 }
 
@@ -128,5 +148,7 @@ const RkDebugCommand rk_language_commands[] = {
      RK_NEEDS_ARGUMENTS | RK_HAS_BODY | RK_HAS_OWN_SCOPES},
     {"document", "", "NAME", "Give your command the lines up to `end` as its help", run_document,
      RK_NEEDS_ARGUMENTS | RK_HAS_BODY | RK_HAS_OWN_SCOPES},
+    {"alias", "", "NAME = COMMAND [ARG...]", "Give a command another name", run_alias,
+     RK_NEEDS_ARGUMENTS | RK_NEEDS_FULL_NAME | RK_HAS_OWN_SCOPES},
     {NULL},
 };

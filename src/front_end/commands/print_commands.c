@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/protocol/command_messages.h"
 #include "common/protocol/heap_messages.h"
+#include "front_end/commands/unfinished_lines.h"
 #include "front_end/render/value_stats.h"
 #include "front_end/session/cut_values.h"
 #include "front_end/session/expressions.h"
@@ -26,6 +27,9 @@ bool rk_run_print(const RkInvocation *call, GError **error G_GNUC_UNUSED)
     RkVariableAction action =
         g_str_equal(call->name, "print") ? RK_VARIABLE_PRINT : RK_VARIABLE_EVALUATE;
     rk_ask_variables(call->session, call->ranks, action, call->arguments, call->reply->answers);
+    if (g_str_equal(call->name, "output")) {
+        rk_unfinished_lines_add_values(call->session, call->reply->answers);
+    }
     call->reply->summary = rk_summarise_numbers(call->reply->answers, call->session->apps->len > 1);
     // gdb's options of `print` come before a "--", and `values` has none.
     g_autofree char *arguments = *call->arguments == '-' ? NULL : format_arguments(call);

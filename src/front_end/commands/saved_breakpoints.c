@@ -81,6 +81,9 @@ static bool append_breakpoint(RkSession *session, const RkBreakpoint *breakpoint
     }
     if (breakpoint->is_disabled) {
         g_string_append(text, "disable $bpnum\n");
+    } else if (breakpoint->off_in->len > 0) {
+        g_autofree char *ranks = rk_selection_format(breakpoint->off_in, true, SIZE_MAX);
+        g_string_append_printf(text, "disable %s::$bpnum\n", ranks);
     }
     return true;
 }

@@ -5,9 +5,9 @@
 #include "common/base/text.h"
 #include "front_end/commands/gdb_commands.h"
 #include "front_end/commands/language_commands.h"
-#include "front_end/commands/rank_variables.h"
 #include "front_end/commands/saved_breakpoints.h"
-#include "front_end/session/expressions.h"
+#include "front_end/session/kept_settings.h"
+#include "front_end/session/rank_variables.h"
 #include "front_end/session/requests.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/rank_file.h"
@@ -40,9 +40,15 @@ static bool write_file(const RkSession *session, const char *name, bool is_sessi
                        const GString *text, GError **error)
 {
     g_autofree char *path = rk_rank_file_resolve(name, session->folder);
-    return check_replaceable(path, is_session, error) &&
-           g_file_set_contents_full(path, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_NONE,
-                                    0666, error);
+    if (!check_replaceable(path, is_session, error)) {
+        return false;
+    }
+    // g_file_set_contents() would replace a link or a device. Told to write in place, GLib 2.74
+    // leaves the end of a longer file.
+    FILE *file = fopen(path, "we");
+    bool is_written = file && fputs(text->str, file) >= 0;
+    return (file && fclose(file) == 0 && is_written) ||
+           rk_fail_errno(error, "cannot write %s", path);
 }
 
 static bool save_breakpoints(const RkInvocation *call, bool takes_only_traces, const char *name,
@@ -85,45 +91,13 @@ static void append_sets(const RkSession *session, GString *text)
     }
 }
 
-static void append_assignment(const RkSession *session, const RkRankVariable *variable,
-                              const RkSelection *ranks, const char *suffix, GString *text)
+static void append_commands(const RkSession *session, const GPtrArray *commands, GString *text)
 {
-    if (ranks->len > 0) {
-        g_autofree char *scope = format_ranks(session, ranks);
-        g_string_append_printf(text, "set %s::%s = %s%s\n", scope, variable->name, variable->value,
-                               suffix);
-    }
-}
-
-// Conditions and commands may use the variables. An address would mean nothing in another run.
-static void append_variables(const RkInvocation *call, GString *text)
-{
-    RkSession *session = call->session;
-    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
-    g_autoptr(RkSelection) live = rk_selection_in_state(all, RK_IS_LIVE),
-                           gone = rk_selection_subtract(all, live);
-    rk_session_say(call->reply->answers, gone, false,
-                   "Any variables and ignore counts have gone with the rank, and are not saved.");
-    g_autoptr(GPtrArray) variables = rk_rank_variables_list(session, all);
-    g_autoptr(RkAnswers) unused = rk_answers_new();
-    RK_FOREACH (const RkRankVariable, variable, variables) {
-        if (rk_text_matches(variable->name, "$rank $_* $bpnum $numfound")) {
-            continue;
-        }
-        if (!g_regex_match_simple("^-?\\d+(\\.\\d+)?(e[-+]\\d+)?$", variable->value, 0, 0)) {
-            rk_session_say(call->reply->answers, variable->ranks, false,
-                           "%s is no number, and is not saved.", variable->name);
-            continue;
-        }
-        // gdb prints the real 2.0 as it does the integer.
-        g_autofree char *test = g_strdup_printf("(%s * 0 + 1) / 2 > 0", variable->name);
-        g_autoptr(RkSelection) reals = strpbrk(variable->value, ".e")
-                                           ? rk_selection_new()
-                                           : rk_test_condition(session, variable->ranks, test, NULL,
-                                                               unused),
-                               others = rk_selection_subtract(variable->ranks, reals);
-        append_assignment(session, variable, reals, ".0", text);
-        append_assignment(session, variable, others, "", text);
+    RK_FOREACH (const RkKeptSetting, command, commands) {
+        const char *arguments;
+        g_autofree char *name = rk_take_word(command->line, &arguments),
+                        *scope = format_ranks(session, command->ranks);
+        g_string_append_printf(text, "%s %s::%s\n", name, scope, arguments);
     }
 }
 
@@ -135,8 +109,12 @@ static bool save_session(const RkInvocation *call, const char *name, GError **er
         rk_user_command_format(command, text);
     }
     append_sets(session, text);
-    append_variables(call, text);
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
+    g_autoptr(GPtrArray) variables = rk_rank_variables_export(session, all, call->reply->answers);
+    append_commands(session, variables, text);
     rk_breakpoints_format(session, false, text);
+    // The radix, for one, would change how the lines above are read.
+    append_commands(session, session->script->settings, text);
     RK_FOREACH (const RkDisplay, display, session->displays) {
         g_autofree char *scope = format_ranks(session, display->ranks);
         g_string_append_printf(text, "display %s::-defer %s\n", scope, display->arguments);

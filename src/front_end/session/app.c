@@ -61,7 +61,7 @@ static void begin(RkApp *app, RkWatch *watch)
     app->n_runs++;
     app->job = NULL;
     app->size = 0;
-    app->has_moved = app->has_rerun = false;
+    app->has_new_plan = app->has_moved = app->has_rerun = false;
     app->changed_us = g_get_monotonic_time();
     rk_answers_clear(app->states);
     rk_answers_clear(app->stops);

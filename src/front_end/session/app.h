@@ -37,10 +37,11 @@ typedef struct {
     GHashTable *placement; /* Which ranks each node has; see front_end/agents/request.h. */
     int64_t changed_us;    /* When a rank last changed its state. */
     uint32_t n_runs;       /* How often it has been launched or attached to. */
-    bool has_rerun;   /* Its launch line has started the program again, outside the debugger. */
-    bool was_started; /* A launch or attach has succeeded, now or before. */
-    bool is_cores;    /* Its ranks are core files. */
-    bool has_moved;   /* Its ranks are no longer at their start. */
+    bool has_rerun;    /* Its launch line has started the program again, outside the debugger. */
+    bool was_started;  /* A launch or attach has succeeded, now or before. */
+    bool is_cores;     /* Its ranks are core files. */
+    bool has_new_plan; /* Its arguments or environment have been changed since it started. */
+    bool has_moved;    /* Its ranks are no longer at their start. */
 
     /* For spawned_ranks.h. */
     RkRankSet *awaited; /* They have yet to be resumed for the first time. */

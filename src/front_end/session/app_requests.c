@@ -54,17 +54,18 @@ static void refuse_unserved(const Request *request, RkRankSet *asked, const RkSc
     }
 }
 
-// Returns the ranks of @request that are live, by the node that has them.
+// Returns the ranks of @request that can serve it, by the node that has them.
 static GHashTable *place_ranks(const Request *request)
 {
-    g_autoptr(RkRankSet) live = rk_app_ranks_in_state(request->app, RK_IS_LIVE);
-    rk_rank_set_keep(live, request->ranks);
+    g_autoptr(RkRankSet) able = rk_app_ranks_in_state(
+        request->app, request->operation.is_for_ended ? RK_IS_ENDED : RK_IS_LIVE);
+    rk_rank_set_keep(able, request->ranks);
     GHashTable *placement = rk_node_ranks_new();
     RK_FOREACH (RkNode, node, request->app->watch->agents->nodes) {
         const RkRankSet *placed = g_hash_table_lookup(request->app->placement, node);
-        if (placed && rk_rank_set_intersects(placed, live)) {
+        if (placed && rk_rank_set_intersects(placed, able)) {
             rk_node_ranks_set(placement, node, placed);
-            rk_rank_set_keep(g_hash_table_lookup(placement, node), live);
+            rk_rank_set_keep(g_hash_table_lookup(placement, node), able);
         }
     }
     return placement;
@@ -98,6 +99,10 @@ static void send_request(void *data)
                             &(RkUnreachableNode){node->name, node->reason});
         }
     }
+    if (request->operation.is_for_ended && outstanding->len == 0) {
+        g_autoptr(RkRankSet) asked = rk_rank_set_copy(request->ranks);
+        refuse_unserved(request, asked, &rk_notice_schema, &(RkNotice){RK_NOTICE_HAS_ENDED});
+    }
 }
 
 void rk_app_ask_threads(const RkAppRanks *part, RkThreadUse use, const RkSchema *schema,
@@ -121,6 +126,21 @@ void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, cons
 {
     rk_app_ask_threads(&(RkAppRanks){app, (RkRankSet *)ranks}, RK_THREADS_IGNORED, schema, body,
                        answers);
+}
+
+void rk_app_ask_ended(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
+                      RkAnswers *answers)
+{
+    g_autoptr(json_t) json = rk_fields_to_json(schema->fields, body);
+    RkRankOperation operation = {schema->name, json, .is_for_ended = true};
+    if (app->watch) {
+        rk_session_run_interruptibly(
+            app->session, send_request,
+            &(Request){app, ranks, operation, answers, .is_cancellable = true});
+    } else {
+        refuse(&(Request){app, .answers = answers}, (RkRankSet *)ranks, &rk_notice_schema,
+               &(RkNotice){RK_NOTICE_HAS_ENDED});
+    }
 }
 
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,

@@ -11,6 +11,10 @@ void rk_app_ask(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, cons
 void rk_app_ask_threads(const RkAppRanks *part, RkThreadUse use, const RkSchema *schema,
                         const void *body, RkAnswers *answers);
 
+/** Like rk_app_ask() for @ranks that have ended. Those whose debugger has gone get an RkNotice. */
+void rk_app_ask_ended(RkApp *app, const RkRankSet *ranks, const RkSchema *schema, const void *body,
+                      RkAnswers *answers);
+
 /** Like rk_app_ask(), but it cannot be interrupted. With no @ranks it goes to every node. */
 void rk_app_ask_to_leave(RkApp *app, const RkRankSet *ranks, const RkSchema *schema,
                          const void *body, RkAnswers *answers);

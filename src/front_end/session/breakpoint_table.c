@@ -25,7 +25,7 @@ RkBreakpoint *rk_breakpoint_new(const RkBreakpointSpec *spec, const RkSelection 
 {
     g_autofree RkBreakpointSpec *copy = rk_schema_copy(&rk_breakpoint_spec_schema, spec);
     RkBreakpoint breakpoint = {*copy, ranks ? rk_selection_without_threads(ranks) : NULL,
-                               .used_up = rk_selection_new()};
+                               .used_up = rk_selection_new(), .off_in = rk_selection_new()};
     return g_memdup2(&breakpoint, sizeof breakpoint);
 }
 
@@ -34,6 +34,7 @@ void rk_breakpoint_free(RkBreakpoint *breakpoint)
     rk_schema_clear(&rk_breakpoint_spec_schema, &breakpoint->spec);
     g_clear_pointer(&breakpoint->ranks, g_array_unref);
     g_array_unref(breakpoint->used_up);
+    g_array_unref(breakpoint->off_in);
     g_free(breakpoint->advice);
     g_strfreev(breakpoint->commands);
     g_free(breakpoint);

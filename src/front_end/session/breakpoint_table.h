@@ -8,8 +8,9 @@
 
 typedef struct {
     RkBreakpointSpec spec;
-    RkSelection *ranks; /* NULL for all, whichever applications there are. */
-    bool is_disabled;
+    RkSelection *ranks;   /* NULL for all, whichever applications there are. */
+    bool is_disabled;     /* In all its ranks. */
+    RkSelection *off_in;  /* Else those in which it is. */
     char **commands;      /* That run at each stop there. NULL for none, and never empty. */
     bool was_called_slow; /* The user has been told. */
 

@@ -4,13 +4,20 @@
 #include "common/base/truth_values.h"
 #include "front_end/session/content_differences.h"
 #include "front_end/session/requests.h"
+#include "front_end/session/without_process.h"
 
 void rk_ask_variables(RkSession *session, const RkSelection *ranks, RkVariableAction action,
                       const char *argument, RkAnswers *answers)
 {
     g_autoptr(RkAnswers) own = rk_answers_new();
-    rk_session_ask_stopped_ranks(session, ranks, &rk_variable_request_schema,
-                                 &(RkVariableRequest){action, (char *)argument}, own);
+    RkVariableRequest request = {action, (char *)argument};
+    g_autoptr(RkSelection) ended = rk_selection_in_state(
+                               ranks, *argument && rk_expression_needs_no_process(argument)
+                                          ? RK_IS_ENDED
+                                          : 0),
+                           others = rk_selection_subtract(ranks, ended);
+    rk_session_ask_stopped_ranks(session, others, &rk_variable_request_schema, &request, own);
+    rk_session_ask_ended_ranks(session, ended, &rk_variable_request_schema, &request, own);
     rk_contents_tell_apart(session, own);
     rk_answers_add_all(answers, own);
     rk_answers_sort(answers);

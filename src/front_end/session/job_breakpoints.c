@@ -45,7 +45,8 @@ RkBreakpoint *rk_session_add_successor(RkSession *session, const RkBreakpointSpe
     g_autoptr(RkBreakpoint) breakpoint = rk_breakpoint_new(spec, ranks);
     uint32_t number = breakpoint->spec.number = session->last_breakpoint + 1;
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
-                           live = rk_selection_in_state(ranks ? ranks : all, RK_IS_LIVE);
+                           live = rk_selection_in_state(ranks ? ranks : all, RK_IS_LIVE),
+                           ended = rk_selection_in_state(ranks ? ranks : all, RK_IS_ENDED);
     g_autoptr(RkAnswers) own = rk_answers_new();
     if (live->len == 0) {
         RkBreakpointNotice notice = {RK_BREAKPOINT_NOTICE_DEFERRED, number};
@@ -60,6 +61,10 @@ RkBreakpoint *rk_session_add_successor(RkSession *session, const RkBreakpointSpe
         if (!is_refusal(answer)) {
             session->bpnum = session->last_breakpoint = number;
             g_ptr_array_add(session->breakpoints, breakpoint);
+            // The ranks that have ended keep its ignore counts for the next run.
+            g_autoptr(RkAnswers) unused = rk_answers_new();
+            rk_session_ask_ended_ranks(session, ended, &rk_add_breakpoint_schema,
+                                       &(RkAddBreakpoint){breakpoint->spec}, unused);
             return g_steal_pointer(&breakpoint);
         }
     }
@@ -132,14 +137,24 @@ void rk_session_delete_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
     }
 }
 
-void rk_session_enable_breakpoint(RkSession *session, RkBreakpoint *breakpoint, bool is_enabled,
-                                  RkAnswers *answers)
+void rk_session_enable_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
+                                  const RkSelection *ranks, bool is_enabled, RkAnswers *answers)
 {
-    change(session, NULL,
+    change(session, ranks,
            (RkChangeBreakpoint){breakpoint->spec.number,
                                 is_enabled ? RK_BREAKPOINT_ENABLE : RK_BREAKPOINT_DISABLE},
            answers);
-    breakpoint->is_disabled = !is_enabled;
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps), before = breakpoint->off_in;
+    const RkSelection *own = breakpoint->ranks ? breakpoint->ranks : all;
+    g_autoptr(RkSelection) changed = rk_selection_intersect(own, ranks ? ranks : own),
+                           off = rk_selection_subtract(breakpoint->is_disabled ? own : before,
+                                                       changed);
+    if (!is_enabled) {
+        rk_selection_add_all(off, changed);
+    }
+    g_autoptr(RkSelection) on = rk_selection_subtract(own, off);
+    breakpoint->is_disabled = ranks ? on->len == 0 : !is_enabled;
+    breakpoint->off_in = ranks && on->len > 0 ? g_steal_pointer(&off) : rk_selection_new();
 }
 
 void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, const char *condition,
@@ -165,9 +180,9 @@ void rk_session_set_ignore_count(RkSession *session, const RkBreakpoint *breakpo
                                  const RkSelection *ranks, uint32_t count, RkAnswers *answers)
 {
     uint32_t number = breakpoint->spec.number;
-    change(session, ranks,
-           (RkChangeBreakpoint){number, RK_BREAKPOINT_SET_IGNORE_COUNT, .ignore_count = count},
-           answers);
+    RkChangeBreakpoint request = {number, RK_BREAKPOINT_SET_IGNORE_COUNT, .ignore_count = count};
+    change(session, ranks, request, answers);
+    rk_session_ask_ended_ranks(session, ranks, &rk_change_breakpoint_schema, &request, answers);
     rk_selection_reply(ranks, &rk_breakpoint_notice_schema,
                        &(RkBreakpointNotice){RK_BREAKPOINT_NOTICE_WILL_IGNORE, number, count},
                        answers);
@@ -184,7 +199,47 @@ static RkAnswers *ask_live_ranks(RkSession *session, const RkSchema *schema, uin
 
 RkAnswers *rk_session_count_hits(RkSession *session, uint32_t number)
 {
-    return ask_live_ranks(session, &rk_count_hits_schema, number);
+    g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps);
+    g_autoptr(RkAnswers) last_counts = rk_answers_new();
+    RkAnswers *counts = ask_live_ranks(session, &rk_count_hits_schema, number);
+    const RkBreakpoint *breakpoint = rk_breakpoint_table_find(session->breakpoints, number);
+    g_autoptr(RkSelection) ranks =
+        rk_selection_copy(breakpoint && breakpoint->ranks ? breakpoint->ranks : all);
+    rk_session_ask_ended_ranks(session, ranks, &rk_count_hits_schema, &(RkCountHits){number},
+                               last_counts);
+    RK_FOREACH (const RkAnswer, count, last_counts->items) {
+        if (!count->error) {
+            rk_answers_add(counts, count);
+        }
+    }
+    rk_answers_sort(counts);
+    return counts;
+}
+
+RkAnswers *rk_session_count_all_hits(RkSession *session)
+{
+    RkAnswers *all = rk_answers_new();
+    RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
+        g_autoptr(RkAnswers) counts = rk_session_count_hits(session, breakpoint->spec.number);
+        rk_answers_add_all(all, counts);
+    }
+    return all;
+}
+
+void rk_session_restore_ignore_counts(RkSession *session, RkApp *app, const RkAnswers *counts,
+                                      RkAnswers *answers)
+{
+    RK_FOREACH (const RkAnswer, answer, counts->items) {
+        const RkHitCount *count = rk_answer_as(answer, &rk_hit_count_schema);
+        if (count && count->n_to_ignore > 0 && answer->app == app->name) {
+            g_autoptr(RkSelection) ranks = rk_selection_new();
+            rk_selection_add(ranks, app, answer->ranks);
+            change(session, ranks,
+                   (RkChangeBreakpoint){count->number, RK_BREAKPOINT_SET_IGNORE_COUNT,
+                                        .ignore_count = count->n_to_ignore},
+                   answers);
+        }
+    }
 }
 
 RkAnswers *rk_session_find_paths(RkSession *session, uint32_t number)
@@ -214,8 +269,10 @@ static void restore(RkSession *session, RkBreakpoint *breakpoint, RkApp *app,
     insert(session, (RkAddBreakpoint){breakpoint->spec}, ranks, own);
     rk_breakpoint_renew(breakpoint, ranks);
     rk_breakpoint_note(breakpoint, own);
-    if (breakpoint->is_disabled) {
-        change(session, ranks, (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_DISABLE},
+    g_autoptr(RkSelection) off =
+        rk_selection_intersect(ranks, breakpoint->is_disabled ? ranks : breakpoint->off_in);
+    if (off->len > 0) {
+        change(session, off, (RkChangeBreakpoint){breakpoint->spec.number, RK_BREAKPOINT_DISABLE},
                own);
     }
     RK_FOREACH (const RkAnswer, answer, own->items) {
@@ -248,6 +305,7 @@ void rk_session_copy_breakpoints(RkSession *session, RkApp *app, const RkRankSet
     RK_FOREACH (const RkBreakpoint, breakpoint, session->breakpoints) {
         RkBreakpoint *copy = rk_breakpoint_new(&breakpoint->spec, breakpoint->ranks);
         copy->is_disabled = breakpoint->is_disabled;
+        rk_selection_add_all(copy->off_in, breakpoint->off_in);
         g_ptr_array_add(copies, copy);
     }
     g_autoptr(RkAnswers) unused = rk_answers_new();

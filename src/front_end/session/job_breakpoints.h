@@ -30,8 +30,9 @@ void rk_session_add_breakpoints(RkSession *session, const RkBreakpointSpec *spec
 void rk_session_delete_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
                                   const RkSelection *ranks, RkAnswers *answers);
 
-void rk_session_enable_breakpoint(RkSession *session, RkBreakpoint *breakpoint, bool is_enabled,
-                                  RkAnswers *answers);
+/** Enables or disables @breakpoint in @ranks, or with NULL in all. */
+void rk_session_enable_breakpoint(RkSession *session, RkBreakpoint *breakpoint,
+                                  const RkSelection *ranks, bool is_enabled, RkAnswers *answers);
 
 /** An empty @condition removes it. The table keeps the old one if any rank refuses the new. */
 void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, const char *condition,
@@ -41,10 +42,18 @@ void rk_session_set_condition(RkSession *session, RkBreakpoint *breakpoint, cons
 void rk_session_set_ignore_count(RkSession *session, const RkBreakpoint *breakpoint,
                                  const RkSelection *ranks, uint32_t count, RkAnswers *answers);
 
-/** Returns an RkHitCount from each live rank that has the breakpoint @number, or its error. */
+/** Returns an RkHitCount from each rank that has the breakpoint @number, or a live rank's error. */
 RkAnswers *rk_session_count_hits(RkSession *session, uint32_t number);
 
-/** The same with an RkBreakpointPath from each rank in which some hits do not stop. */
+/** The same for all breakpoints. */
+RkAnswers *rk_session_count_all_hits(RkSession *session);
+
+/** Gives @app, which has started again, the ignore counts that it has had in @counts. */
+void rk_session_restore_ignore_counts(RkSession *session, RkApp *app, const RkAnswers *counts,
+                                      RkAnswers *answers);
+
+/** Like rk_session_count_hits(), with an RkBreakpointPath from each rank in which some hits do not
+ * stop. */
 RkAnswers *rk_session_find_paths(RkSession *session, uint32_t number);
 
 /** Sets the table's breakpoints in @app, which has just started. Adds only errors and advice. */

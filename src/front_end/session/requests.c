@@ -20,6 +20,16 @@ void rk_session_ask(RkSession *session, const RkSelection *ranks, const RkSchema
     rk_answers_add_all(answers, own);
 }
 
+void rk_session_ask_ended_ranks(RkSession *session, const RkSelection *ranks,
+                                const RkSchema *schema, const void *body, RkAnswers *answers)
+{
+    g_autoptr(RkSelection) ended = rk_selection_in_state(ranks, RK_IS_ENDED);
+    RK_FOREACH_VALUE (const RkAppRanks, part, ended) {
+        rk_app_ask_ended(part->app, part->ranks, schema, body, answers);
+    }
+    rk_session_catch_up(session);
+}
+
 // Adds why those of @ranks that are not stopped cannot serve a request.
 static void refuse_unless_stopped(const RkSelection *ranks, RkAnswers *answers)
 {

@@ -16,6 +16,13 @@ void rk_session_ask_stopped_ranks(RkSession *session, const RkSelection *ranks,
                                   const RkSchema *schema, const void *body, RkAnswers *answers);
 
 /**
+ * Like rk_session_ask() for those of @ranks that have ended. Their debuggers still have the user's
+ * variables, settings and counts of hits; @body must need nothing else.
+ */
+void rk_session_ask_ended_ranks(RkSession *session, const RkSelection *ranks,
+                                const RkSchema *schema, const void *body, RkAnswers *answers);
+
+/**
  * Adds an RkPlainText with the formatted text, on behalf of @ranks or with NULL of Rankle. It is
  * for help, usage and reports. Facts about ranks get a typed answer; see rk_selection_reply().
  */

@@ -3,6 +3,9 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "front_end/session/due_hits.h"
+#include "front_end/session/job_breakpoints.h"
+#include "front_end/session/kept_settings.h"
+#include "front_end/session/rank_variables.h"
 #include "front_end/session/requests.h"
 #include "front_end/session/resuming.h"
 #include "front_end/session/script_state.h"
@@ -57,6 +60,17 @@ GPtrArray *rk_session_list_restartable(const RkSession *session, const RkSelecti
 
 bool rk_session_restart(RkSession *session, RkApp *app, RkAnswers *answers, GError **error)
 {
+    g_autoptr(GPtrArray) apps = RK_LIST(app);
+    g_autoptr(RkSelection) ranks = rk_selection_new_whole(apps);
+    g_autoptr(RkAnswers) notes = rk_answers_new(), counts = rk_session_count_all_hits(session);
+    g_autoptr(GPtrArray) variables = rk_rank_variables_export(session, ranks, notes);
     rk_app_leave(app);
-    return rk_session_launch(session, app, answers, error);
+    if (!rk_session_launch(session, app, answers, error)) {
+        return false;
+    }
+    rk_session_restore_ignore_counts(session, app, counts, answers);
+    rk_kept_settings_apply(variables, app, answers);
+    rk_kept_settings_apply(session->script->settings, app, answers);
+    rk_answers_add_all(answers, notes);
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "front_end/session/script_state.h"
 
 #include "common/base/scoped.h"
+#include "front_end/session/kept_settings.h"
 
 #include <string.h>
 
@@ -16,6 +17,8 @@ static void user_command_free(gpointer data)
 RkScriptState *rk_script_state_new(void)
 {
     RkScriptState script = {.commands = g_ptr_array_new_with_free_func(user_command_free),
+                            .settings = rk_kept_settings_new(),
+                            .unfinished = rk_answers_new(),
                             .typed = g_ptr_array_new_with_free_func(g_free),
                             .resumed = rk_selection_new(),
                             .halted = rk_selection_new()};
@@ -25,6 +28,8 @@ RkScriptState *rk_script_state_new(void)
 void rk_script_state_free(RkScriptState *script)
 {
     g_ptr_array_unref(script->commands);
+    g_ptr_array_unref(script->settings);
+    rk_answers_free(script->unfinished);
     g_ptr_array_unref(script->typed);
     g_array_unref(script->resumed);
     g_array_unref(script->halted);
@@ -46,7 +51,7 @@ static int compare_names(gconstpointer a, gconstpointer b)
     return strcmp((*(RkUserCommand *const *)a)->name, (*(RkUserCommand *const *)b)->name);
 }
 
-void rk_user_command_define(RkScriptState *script, const char *name, char **body)
+RkUserCommand *rk_user_command_define(RkScriptState *script, const char *name, char **body)
 {
     RkUserCommand *command = rk_user_command_find(script, name);
     if (!command) {
@@ -56,6 +61,8 @@ void rk_user_command_define(RkScriptState *script, const char *name, char **body
     }
     g_strfreev(command->body);
     command->body = g_strdupv(body);
+    command->is_alias = false;
+    return command;
 }
 
 bool rk_script_state_is_in_block(const RkScriptState *script)

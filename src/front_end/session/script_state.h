@@ -10,12 +10,16 @@
 typedef struct {
     char *name;
     char **body;
-    char *help; /* From `document`, or NULL. */
+    char *help;    /* From `document`, or NULL. */
+    bool is_alias; /* From `alias`. The arguments are added to its only line. */
 } RkUserCommand;
 
 struct RkScriptState {
     GPtrArray *commands; /* RkUserCommand, by name. */
+    GPtrArray *settings; /* See kept_settings.h. */
     GPtrArray *typed;    /* The lines of a block that has no `end` yet. */
+
+    RkAnswers *unfinished; /* Lines that `printf` has begun; see commands/unfinished_lines.h. */
 
     uint32_t first_set, last_set; /* The breakpoints that one command has set last. */
 
@@ -40,7 +44,7 @@ void rk_script_state_free(RkScriptState *script);
 RkUserCommand *rk_user_command_find(const RkScriptState *script, const char *name);
 
 /** Gives the command @name a copy of @body. One that exists keeps its help. */
-void rk_user_command_define(RkScriptState *script, const char *name, char **body);
+RkUserCommand *rk_user_command_define(RkScriptState *script, const char *name, char **body);
 
 /** Tests whether the user is typing a block. */
 bool rk_script_state_is_in_block(const RkScriptState *script);

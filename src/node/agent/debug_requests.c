@@ -43,12 +43,20 @@ static RkRankSet *list_asked_ranks(const Operation *operation, const RkInstance 
 }
 
 // The front end knows the ranks' states, and tells the user of those that are left out here.
-static GPtrArray *select_inferiors(const RkRankHandler *handler, const RkInstance *instance,
+static GPtrArray *select_inferiors(const Operation *operation, const RkInstance *instance,
                                    const RkRankSet *ranks)
 {
+    const RkRankHandler *handler = operation->handler;
+    const RkRankOperation *request = operation->request->body;
     GPtrArray *inferiors = g_ptr_array_new();
     RK_FOREACH (RkInferior, process, instance->inferiors) {
         if (rk_inferior_is_worker(process) || !rk_rank_set_contains(ranks, process->rank)) {
+            continue;
+        }
+        if (request->is_for_ended) {
+            if (process->state == RK_ENDED) {
+                g_ptr_array_add(inferiors, process);
+            }
             continue;
         }
         RkInferior *inferior = handler->is_for_parents ? process : rk_workers_find_current(process);
@@ -82,7 +90,7 @@ static void serve_in_gdb(void *item, void *data)
         return;
     }
     RkRankReply reply = {list_asked_ranks(operation, instance)};
-    g_autoptr(GPtrArray) inferiors = select_inferiors(handler, instance, reply.served);
+    g_autoptr(GPtrArray) inferiors = select_inferiors(operation, instance, reply.served);
     reply.answers = run_handler(operation, inferiors);
     rk_gdb_tasks_catch_up(operation->state->tasks, instance);
     rk_lock_release(&instance->lock);

@@ -151,6 +151,9 @@ struct RkBreakpointOps {
     /** Disables the locations that a shared breakpoint has in @inferior, if the debugger can. */
     void (*disable_in_inferior)(const RkInferior *inferior, int number);
 
+    /** Undoes that. */
+    void (*enable_in_inferior)(const RkInferior *inferior, int number);
+
     /** Has @inferior stop at each such @event from now on. Asking again does nothing. */
     void (*catch_event)(RkInferior *inferior, RkCatchEvent event);
 

@@ -23,6 +23,13 @@ static void copy_counts(RkInferior *inferior, uint32_t from, uint32_t to)
 static void add_breakpoint(const RkRankCall *call)
 {
     const RkAddBreakpoint *request = call->body;
+    // A rank that has ended only keeps the breakpoint's ignore count, for the next run.
+    if (call->inferiors->len > 0 && ((RkInferior *)call->inferiors->pdata[0])->state == RK_ENDED) {
+        RK_FOREACH (const RkInferior, inferior, call->inferiors) {
+            rk_rank_breakpoints_add(inferior, &request->spec, 0);
+        }
+        return;
+    }
     rk_breakpoint_add(call->inferiors, &request->spec, call->answers);
     RK_FOREACH (RkInferior, inferior, call->inferiors) {
         if (request->counts_from) {

@@ -118,6 +118,43 @@ static void change_in_backend(GArray *edits, const RkChangeBreakpoint *change, R
     }
 }
 
+// Tests whether gdb's @breakpoint is enabled in a live rank of @instance that is not among @except.
+static bool is_enabled_elsewhere(const RkInstance *instance, const RkRankBreakpoint *breakpoint,
+                                 const GPtrArray *except)
+{
+    RK_FOREACH (const RkInferior, other, instance->inferiors) {
+        const RkRankBreakpoint *shared = rk_breakpoint_find(other, breakpoint->spec.number);
+        bool is_excepted = false;
+        RK_FOREACH (const RkInferior, inferior, except) {
+            is_excepted |= inferior->rank_process == other->rank_process;
+        }
+        if (shared && other->state < RK_ENDED && !is_excepted && !shared->is_disabled &&
+            shared->backend_number == breakpoint->backend_number) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A hit in a rank that has the breakpoint disabled is passed over anyway, but that costs a trap.
+static void switch_locations(const RkInstance *instance, uint32_t number)
+{
+    RK_FOREACH (const RkInferior, rank, instance->inferiors) {
+        RkRankBreakpoint *breakpoint = rk_breakpoint_find(rank, number);
+        if (!breakpoint || breakpoint->backend_number <= 0 || rank->state >= RK_ENDED ||
+            rk_inferior_is_worker(rank)) {
+            continue;
+        }
+        const RkBreakpointOps *ops = rank->backend->breakpoint;
+        bool are_off = breakpoint->is_disabled && is_enabled_elsewhere(instance, breakpoint, NULL);
+        if (are_off != breakpoint->has_locations_off) {
+            (are_off ? ops->disable_in_inferior
+                     : ops->enable_in_inferior)(rank, breakpoint->backend_number);
+        }
+        breakpoint->has_locations_off = are_off;
+    }
+}
+
 void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *change,
                           RkAnswers *answers)
 {
@@ -138,6 +175,9 @@ void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *
         } else if (breakpoint->backend_number == RK_FLOAT_CATCHPOINT) {
             apply_change(breakpoint, change);
             rk_float_catch_update(inferior);
+        } else if (change->change == RK_BREAKPOINT_DISABLE &&
+                   is_enabled_elsewhere(inferior->instance, breakpoint, inferiors)) {
+            apply_change(breakpoint, change);
         } else {
             RkBreakpointEdit edit = {inferior, breakpoint->backend_number};
             g_array_append_val(edits, edit);
@@ -145,6 +185,9 @@ void rk_breakpoint_change(const GPtrArray *inferiors, const RkChangeBreakpoint *
     }
     if (edits->len > 0) {
         change_in_backend(edits, change, answers);
+    }
+    if (inferiors->len > 0) {
+        switch_locations(((const RkInferior *)inferiors->pdata[0])->instance, change->number);
     }
 }
 

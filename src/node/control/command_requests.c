@@ -96,13 +96,20 @@ static void forget_contents(const RkRankCall *call)
     }
 }
 
+// Then Python has gone, and only gdb's variables are left.
+static bool have_ended(const RkRankCall *call)
+{
+    return call->inferiors->len > 0 && ((RkInferior *)call->inferiors->pdata[0])->state == RK_ENDED;
+}
+
 static void serve_variables(const RkRankCall *call)
 {
     const RkVariableRequest *request = call->body;
     bool enters_history = request->action == RK_VARIABLE_PRINT;
     forget_contents(call);
     g_autoptr(GPtrArray) native =
-        rk_python_serve_variables(call->inferiors, request, call->answers);
+        have_ended(call) ? g_ptr_array_ref((GPtrArray *)call->inferiors)
+                         : rk_python_serve_variables(call->inferiors, request, call->answers);
     g_auto(RkReadOnlyScope) scope = {0};
     if (request->is_read_only) {
         scope = rk_read_only_scope_begin(native, request->argument, call->answers);

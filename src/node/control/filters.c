@@ -53,7 +53,10 @@ static bool is_constant(void *data, const char *name)
 {
     RkInferior *inferior = ((const RkFilterDraft *)data)->inferior;
     g_autofree char *all = rk_rank_breakpoints_join_expressions(inferior);
-    return !g_regex_match_simple("\\+\\+|--|(?<![=!<>])=(?!=)|<<=|>>=", all, G_REGEX_RAW, 0) &&
+    return !g_regex_match_simple(
+               "\"(?:\\\\.|[^\"\\\\\\n])*\"(*SKIP)(*FAIL)|" // As in dprintf's format.
+               "\\+\\+|--|(?<![=!<>])=(?!=)|<<=|>>=",
+               all, G_REGEX_RAW, 0) &&
            inferior->backend->command->is_number_variable(inferior, name + 1);
 }
 

@@ -24,8 +24,9 @@ typedef struct {
     uint64_t out_of_scope_at;
     uint32_t n_hits, n_to_ignore;
     bool is_disabled;
-    bool was_placed;     /* The front end has been told that it is placed. */
-    GPtrArray *reported; /* RkDiagnostic: those that the front end has been told. */
+    bool has_locations_off; /* Since it is disabled here, and enabled in a rank of the same gdb. */
+    bool was_placed;        /* The front end has been told that it is placed. */
+    GPtrArray *reported;    /* RkDiagnostic: those that the front end has been told. */
 } RkRankBreakpoint;
 
 /** Returns the RkRankBreakpoints of @inferior's rank. Adding or removing one moves the others. */

@@ -95,7 +95,7 @@ static void disable_location(const RkInferior *inferior, int number, int index)
     rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "-break-disable %d.%d", number, index);
 }
 
-static void disable_in_inferior(const RkInferior *inferior, int number)
+static void switch_in_inferior(const RkInferior *inferior, int number, const char *verb)
 {
     // A breakpoint with a single location, such as a catchpoint, has it for all inferiors.
     const json_t *whole =
@@ -105,8 +105,18 @@ static void disable_in_inferior(const RkInferior *inferior, int number)
     }
     g_autoptr(GArray) locations = rk_gdb_breakpoint_list_locations(inferior, number);
     RK_FOREACH_VALUE (const RkBackendLocation, location, locations) {
-        disable_location(inferior, number, location->index);
+        rk_gdb_send(rk_gdb_of(inferior), NULL, NULL, "%s %d.%d", verb, number, location->index);
     }
+}
+
+static void disable_in_inferior(const RkInferior *inferior, int number)
+{
+    switch_in_inferior(inferior, number, "-break-disable");
+}
+
+static void enable_in_inferior(const RkInferior *inferior, int number)
+{
+    switch_in_inferior(inferior, number, "-break-enable");
 }
 
 // The RkCatchEvents that an inferior has a catchpoint for.
@@ -179,6 +189,7 @@ const RkBreakpointOps rk_gdb_breakpoint_ops = {
     .was_in_kernel = rk_kernel_breakpoints_have,
     .disable_location = disable_location,
     .disable_in_inferior = disable_in_inferior,
+    .enable_in_inferior = enable_in_inferior,
     .catch_event = catch_event,
     .map_sources = map_sources,
 };

@@ -152,8 +152,13 @@ static gboolean rewrite_token(const GMatchInfo *token, GString *result, gpointer
     if (g_strcmp0(name, "rank") == 0) {
         define_rank_variable(inferior);
     }
+    const RkGdbInferior *end = rk_gdb_inferior(inferior);
     if (name && is_reference(name)) {
         replacement = resolve_history(inferior, name, rewriting->outcome);
+    } else if (g_strcmp0(name, "_exitcode") == 0 && end->has_exited) {
+        replacement = g_strdup_printf("%d", end->exit_code);
+    } else if (g_strcmp0(name, "_exitsignal") == 0 && end->exit_signal) {
+        replacement = g_strdup_printf("%d", end->exit_signal);
     } else if (name && is_renamed(inferior) && is_users(inferior, name)) {
         replacement = format_storage(inferior, name);
     } else {

@@ -11,6 +11,20 @@
 #include "node/gdb/vendor.h"
 #include "node/target/maps.h"
 
+#include <signal.h>
+#include <string.h>
+
+// Returns 0 unless @name is one such as "SIGSEGV".
+static int find_signal(const char *name)
+{
+    for (int number = 1; number < SIGRTMIN && g_str_has_prefix(name, "SIG"); number++) {
+        if (g_strcmp0(name + strlen("SIG"), sigabbrev_np(number)) == 0) {
+            return number;
+        }
+    }
+    return 0;
+}
+
 static RkInferior *find_inferior(const RkInstance *instance, const json_t *values, const char *key)
 {
     uint64_t number = rk_mi_number(values, key);
@@ -128,6 +142,7 @@ static void take_stop(RkInstance *instance, json_t *values)
         instance->has_silent_stop = true;
     } else if (signal && rk_gdb_state(instance)->last_ended) {
         // A fatal signal's event names no inferior, but comes right after the event of its end.
+        rk_gdb_inferior(rk_gdb_state(instance)->last_ended)->exit_signal = find_signal(signal);
         rk_inferior_set_ended(g_steal_pointer(&rk_gdb_state(instance)->last_ended),
                               &(RkEnd){RK_END_SIGNAL, .signal = rk_text_intern(signal)});
     }
@@ -144,8 +159,10 @@ static void take_exit(RkInstance *instance, json_t *values)
     inferior->has_just_ended = true;
     if (code) {
         // gdb gives the status in octal.
-        rk_inferior_set_ended(inferior,
-                              &(RkEnd){RK_END_EXITED, (int)g_ascii_strtoll(code, NULL, 8)});
+        RkGdbInferior *own = rk_gdb_inferior(inferior);
+        own->has_exited = true;
+        own->exit_code = (int)g_ascii_strtoll(code, NULL, 8);
+        rk_inferior_set_ended(inferior, &(RkEnd){RK_END_EXITED, own->exit_code});
     } else {
         rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
         rk_gdb_state(instance)->last_ended = inferior;

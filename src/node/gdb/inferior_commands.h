@@ -13,6 +13,8 @@ typedef struct {
     /* The instruction of a kernel's fault, as cuda-gdb has announced it with the last stop; or 0.
      */
     uint64_t fault_address;
+    bool has_exited;
+    int exit_code, exit_signal; /* For $_exitcode if it has exited; for $_exitsignal unless 0. */
 } RkGdbInferior;
 
 RkGdbInferior *rk_gdb_inferior(const RkInferior *inferior);

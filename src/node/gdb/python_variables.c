@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-// What gdb has in a variable whose value only Python has.
-#define PLACEHOLDER "\"<a Python value>\""
-
 #define INTEGER "-?\\d{1,18}"
 #define REAL "-?\\d+(\\.\\d+)?(e[-+]\\d+)?"
 
@@ -71,7 +68,7 @@ static char *express(RkInferior *inferior, const char *name)
     }
     g_autofree char *storage = rk_convenience_rewrite(inferior, token, NULL),
                     *value = translate(inferior, storage);
-    return g_strcmp0(value, PLACEHOLDER) == 0 ? g_strdup(kept) : g_steal_pointer(&value);
+    return g_strcmp0(value, RK_PYTHON_PLACEHOLDER) == 0 ? g_strdup(kept) : g_steal_pointer(&value);
 }
 
 bool rk_variable_is_number(RkInferior *inferior, const char *name)
@@ -121,7 +118,8 @@ void rk_python_variables_keep(RkInferior *inferior, const char *name, const char
                                                                                        : NULL;
     // gdb takes a large number for an unsigned one unless it has a suffix.
     bool is_long = number && !strpbrk(number, ".e") && strlen(number) > strlen("999999999");
-    g_autofree char *value = g_strconcat(number ? number : PLACEHOLDER, is_long ? "L" : "", NULL),
+    g_autofree char *value = g_strconcat(number ? number : RK_PYTHON_PLACEHOLDER,
+                                         is_long ? "L" : "", NULL),
                     *key = g_strdup(name);
     if (name) {
         g_autofree char *assignment = g_strdup_printf("$%s = %s", name, value),

@@ -6,6 +6,9 @@
 
 #include "node/gdb/inferior_commands.h"
 
+/** What gdb has in a variable whose value only Python has. */
+#define RK_PYTHON_PLACEHOLDER "\"<a Python value>\""
+
 /* See backend/command_ops.h for these. */
 bool rk_python_variables_need_gdb(RkInferior *inferior, const char *text);
 char *rk_python_variables_expand(RkInferior *inferior, const char *text);
