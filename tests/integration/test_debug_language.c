@@ -283,6 +283,8 @@ static void test_two_runs(void)
     assert_steer(session, "Saved the session", "save session fresh");
     shell_ok("cmp late fresh");
     assert_steer(session, "\\A\\[0\\] Breakpoint 2, work.*\n.*\n\\[1\\] Waiting", "continue");
+    assert_steer(session, "Killed", "kill");
+    assert_reply(session, "[0] 1\n[1] 4", "output $n");
     g_assert_cmpint(job_finish(session), ==, 2);
 }
 

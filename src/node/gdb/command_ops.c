@@ -1,8 +1,10 @@
 /* command_ops.c: backend/command_ops.h for gdb. */
+#include "common/base/scoped.h"
 #include "common/base/truth_values.h"
 #include "node/gdb/backends.h"
 #include "node/gdb/command_sequence.h"
 #include "node/gdb/command_table.h"
+#include "node/gdb/gdb_instance.h"
 #include "node/gdb/python_variables.h"
 
 #include <string.h>
@@ -11,6 +13,16 @@
 #define WITHOUT_LIMITS                                                                             \
     "with max-value-size 0x40000000 -- with print elements unlimited -- "                          \
     "with print max-depth unlimited -- "
+
+static void run(const GPtrArray *outcomes, const char *line, const RkCommandContext *context)
+{
+    RK_FOREACH (const RkOutcome, outcome, outcomes) {
+        if (outcome->inferior->state == RK_ENDED) {
+            rk_gdb_instance_add_empty(outcome->inferior);
+        }
+    }
+    rk_command_sequence_run(outcomes, line, context);
+}
 
 static char *format_variable_request(const RkVariableRequest *request)
 {
@@ -56,7 +68,7 @@ static RkMissingValue find_missing_value(const char *output)
 }
 
 const RkCommandOps rk_gdb_command_ops = {
-    .run = rk_command_sequence_run,
+    .run = run,
     .format_variable_request = format_variable_request,
     .foresee_output = foresee_output,
     .find_missing_value = find_missing_value,

@@ -219,3 +219,14 @@ void rk_gdb_instance_find_ended(RkInstance *instance)
         *was_missing = true;
     }
 }
+
+void rk_gdb_instance_add_empty(const RkInferior *ended)
+{
+    RkGdbState *state = rk_gdb_state(ended->instance);
+    if (!state->empty && !ended->backend->gpu) {
+        state->empty = rk_inferior_new(ended->pool, RK_FORMER_RANK, 0);
+        rk_inferior_set_state_unreported(state->empty, RK_ENDED);
+        rk_gdb_instance_add(ended->instance, state->empty, NULL);
+        rk_gdb_instance_attach_new(ended->instance);
+    }
+}

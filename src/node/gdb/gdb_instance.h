@@ -13,6 +13,12 @@ void rk_gdb_instance_free(RkInstance *instance);
 /** Adds @inferior, which with a @core is that file. Does not wait, and so needs no lock. */
 void rk_gdb_instance_add(RkInstance *instance, RkInferior *inferior, const char *core);
 
+/**
+ * Gives the gdb of @ended an inferior without a process, unless it has one. The user's commands for
+ * ranks that have ended run there, since gdb may still try to read a killed rank's registers.
+ */
+void rk_gdb_instance_add_empty(const RkInferior *ended);
+
 /** See RkRunOps. */
 RkInferior *rk_gdb_instance_add_worker(RkInferior *rank, pid_t pid);
 

@@ -19,13 +19,15 @@ RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *v
         return rk_gdb_send(gdb, batch, inferior, "%s --thread %d --frame %d %s", verb,
                            inferior->thread, inferior->frame, arguments);
     }
+    const RkInferior *empty = rk_gdb_state(inferior->instance)->empty;
+    int number = inferior->state == RK_ENDED && empty ? empty->number : inferior->number;
     // With --thread-group, gdb 13 puts a function's breakpoint before the prologue in that
     // inferior.
     return inferior->threads->len > 0 && inferior->state < RK_ENDED
                ? rk_gdb_send(gdb, batch, inferior, "%s --thread %d %s", verb,
                              g_array_index(inferior->threads, RkInferiorThread, 0).id, arguments)
                : rk_gdb_send(gdb, batch, inferior, "%s --thread-group i%d %s", verb,
-                             inferior->number, arguments);
+                             number, arguments);
 }
 
 RkMiCall *rk_inferior_console(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
