@@ -111,6 +111,7 @@ static void export_variable(RkSession *session, const RkRankVariable *variable,
     RK_FOREACH (const RkAnswer, answer, types->items) {
         const RkDebuggerText *type =
             answer->error ? NULL : rk_answer_as(answer, &rk_debugger_text_schema);
+        // These are gdb's own words: "type = long".
         const char *equals = type ? strstr(type->text, "= ") : NULL;
         g_autofree char *line = equals ? format_assignment(variable, equals + strlen("= ")) : NULL;
         if (!line) {

@@ -22,7 +22,7 @@ typedef struct {
     bool stops_without_lines; /* gdb's step-mode. */
     int hit_watchpoint;       /* Its count of hits has risen since the last stop; or 0. */
     RkInferior *last_ended;   /* It has ended without a status, so gdb may yet name a signal. */
-    RkInferior *empty; /* See rk_gdb_instance_add_empty(). NULL until it is needed. */
+    RkInferior *empty;        /* See rk_gdb_instance_add_empty(). NULL until it is needed. */
     GQueue unattached;        /* The inferiors that gdb has yet to be given. */
     bool is_removing_worker;
     bool is_at_history_limit; /* A replay's stub has said so of its last stop. */

@@ -26,8 +26,8 @@ RkMiCall *rk_inferior_send(RkInferior *inferior, RkMiBatch *batch, const char *v
     return inferior->threads->len > 0 && inferior->state < RK_ENDED
                ? rk_gdb_send(gdb, batch, inferior, "%s --thread %d %s", verb,
                              g_array_index(inferior->threads, RkInferiorThread, 0).id, arguments)
-               : rk_gdb_send(gdb, batch, inferior, "%s --thread-group i%d %s", verb,
-                             number, arguments);
+               : rk_gdb_send(gdb, batch, inferior, "%s --thread-group i%d %s", verb, number,
+                             arguments);
 }
 
 RkMiCall *rk_inferior_console(RkInferior *inferior, RkMiBatch *batch, const char *format, ...)
