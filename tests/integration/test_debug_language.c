@@ -220,6 +220,10 @@ static void test_several_breakpoints(void)
     assert_steer(session, "Breakpoint 2", "rbreak rounds.c:^\\(meet\\|work\\)$");
     assert_typed(session, "\\[0\\] 1\n(\\[0\\] 2\n\\[0\\] 1\n){4}\\[0\\] Exited.*",
                  "commands\nsilent\noutput $_hit_bpnum\ncontinue\nend\ncontinue");
+    assert_steer(session, "Breakpoint 3", "tbreak %s", AT("end"));
+    assert_steer(session, "^\\[0\\] Breakpoint 3", "run");
+    assert_steer(session, "Exited", "continue");
+    assert_reply(session, "[] Saved 2 breakpoints to left.", "save breakpoints left");
 }
 
 static void check_rows(Job *session)

@@ -19,6 +19,7 @@ static char *format_scope(const RkSession *session, const RkBreakpoint *breakpoi
     g_autoptr(RkSelection) all = rk_selection_new_whole(session->apps),
                            live = rk_selection_in_state(all, RK_IS_LIVE),
                            lacking = rk_selection_subtract(live, having);
+    rk_selection_add_all(lacking, breakpoint->used_up);
     if (!breakpoint->ranks && lacking->len == 0) {
         return g_strdup("$all");
     }
