@@ -89,14 +89,12 @@ static void test_cxx(gconstpointer data)
     check_started_threads(session);
 }
 
-// The call is bound at once. On a busy machine a step through the loader's lazy binding counts as a
-// loop, and the function is then passed without the remark.
 static void test_without_lines(void)
 {
     shell_ok("g++ -shared -fPIC \"$FIXTURES/patient.cpp\" -o libpatient.so && printf '%%s\\n' "
              "'int treat(int);' 'int main(void) {' 'int sum = treat(2);' "
              "'#pragma omp parallel num_threads(2)' '{' 'sum = 0;' '}' 'return sum; }' >main.c && "
-             "gcc -g -fopenmp main.c -o app -L. -lpatient -Wl,-z,now,-rpath,\"$PWD\"");
+             "gcc -g -fopenmp main.c -o app -L. -lpatient -Wl,-rpath,\"$PWD\"");
     g_autoptr(Job) session = steer_start("-- ./app");
     assert_steer(session, "main.c:4\n.*\ntreat was not entered: libpatient.so has no line tables",
                  "step");

@@ -223,9 +223,9 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     scratch = g_get_current_dir();
     hang_test_add("all-calls", QUICK_BOTH, test_all_calls, NULL);
-    hang_test_add("fortran/mpif.h", QUICK_NEITHER, test_fortran, "");
-    hang_test_add("fortran/use-mpi", QUICK_NEITHER, test_fortran, "-DUSE_MPI");
-    hang_test_add("fortran/use-mpi-f08", QUICK_OPENMPI, test_fortran, "-DUSE_F08");
+    hang_test_add("fortran/mpif.h", QUICK_NEITHER, test_fortran, "-DBINDING=77");
+    hang_test_add("fortran/use-mpi", QUICK_NEITHER, test_fortran, "-DBINDING=90");
+    hang_test_add("fortran/use-mpi-f08", QUICK_OPENMPI, test_fortran, "-DBINDING=2008");
     hang_test_add("any-source", QUICK_MPICH, test_any_source, NULL);
     hang_test_add("failed-polls", QUICK_MPICH, test_failed_polls, NULL);
     hang_test_add("same-verdict", QUICK_NEITHER, test_same_verdict, NULL);

@@ -1,8 +1,11 @@
 #include "node/control/step_loops.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
+#include "node/backend/libraries.h"
 #include "node/backend/run_ops.h"
 #include "node/target/proc.h"
+#include "node/target/proc_syscall.h"
 
 #include <inttypes.h>
 
@@ -67,6 +70,15 @@ int64_t rk_step_loops_due_us(const RkInferior *inferior)
     return inferior->state == RK_RUNNING && is_watched ? loop->due_us : INT64_MAX;
 }
 
+// gdb also goes by instructions through the loader, as that binds a function at its first call.
+static bool is_in_loader(const RkInferior *inferior, pid_t tid)
+{
+    RkSleepingThread thread;
+    const char *path =
+        rk_sleeping_thread_read(tid, &thread) ? rk_library_path_at(inferior, thread.pc) : NULL;
+    return path && rk_text_matches(rk_text_basename(path), "ld-* ld.so* ld64.so*");
+}
+
 void rk_step_loops_check(RkInferior *inferior)
 {
     Loop *loop = loop_of(inferior);
@@ -80,7 +92,9 @@ void rk_step_loops_check(RkInferior *inferior)
                         : inferior->backend->inspect->find_tid(inferior, inferior->thread);
     }
     int64_t switches = rk_proc_status_number(loop->tid, "voluntary_ctxt_switches");
-    loop->first_switches = is_first ? switches : loop->first_switches;
+    if (is_first || is_in_loader(inferior, loop->tid)) {
+        loop->first_switches = switches;
+    }
     RkProcStat stat;
     // A thread that waits often by itself has as many switches, but is not found in a ptrace stop.
     bool is_stopped = rk_proc_stat(loop->tid, &stat) && stat.state == 't';
