@@ -64,6 +64,16 @@ static void test_brief_visit(void)
     g_assert_cmpint(job_finish(job), ==, 5);
 }
 
+static void test_threads_crash_together(void)
+{
+    shell_ok("cc -g -fopenmp \"$FIXTURES/crash_together.c\" -o together");
+    g_autoptr(Job) job = hang_job_start("--on-crash debug", "./together");
+    job_await_output(job, "join it with: ", 1);
+    g_autofree char *status = shell_output("\"$RANKLE\" debug --batch -ex status %d", job->pid);
+    assert_matches(status, "Died of SIGSEGV.*crash_together.c:12");
+    g_assert_cmpint(job_finish(job), ==, 128 + SIGSEGV);
+}
+
 static void test_without_target(void)
 {
     hang_job_build("mpich", "mpi_failures");
@@ -79,6 +89,7 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     hang_test_add("stacks-has-the-proof", QUICK_OPENMPI, test_stacks_has_the_proof, NULL);
+    g_test_add_func("/threads-crash-together", test_threads_crash_together);
     g_test_add_func("/release", test_release);
     g_test_add_func("/release-while-held", test_release_while_held);
     g_test_add_func("/brief-visit", test_brief_visit);

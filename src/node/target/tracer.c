@@ -6,6 +6,7 @@
 #include "node/target/tracer_internal.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -364,17 +365,6 @@ static void set_timer(const RkTracer *tracer)
     timerfd_settime(tracer->timer, TFD_TIMER_ABSTIME, &time, NULL);
 }
 
-void rk_tracer_hand_over(RkTracer *tracer, pid_t pid)
-{
-    if (tracer->held_tid && tracer->held_pid == pid) {
-        ptrace(PTRACE_DETACH, tracer->held_tid, NULL, GINT_TO_POINTER(SIGSTOP));
-        tracer->held_tid = 0;
-    } else {
-        kill(pid, SIGSTOP);
-    }
-    rk_tracer_remove(tracer, pid);
-}
-
 static void resume_held(RkTracer *tracer)
 {
     RkThreadChange change;
@@ -425,7 +415,15 @@ bool rk_tracer_next(RkTracer *tracer, RkTraceEvent *event)
     return has_event;
 }
 
-void rk_tracer_remove(RkTracer *tracer, pid_t pid)
+static bool is_at_fatal_signal(pid_t tid, int stop)
+{
+    g_autofree char *status = rk_stop_signal(stop) ? rk_proc_read(tid, "status", NULL) : NULL;
+    return status && rk_signal_find_effect(status, rk_stop_signal(stop)) == RK_SIGNAL_FATAL;
+}
+
+// Threads often fail together. If the process @must_live, their fatal signals are dropped; a fault
+// comes again when its thread is resumed.
+static void detach_all(RkTracer *tracer, pid_t pid, bool must_live)
 {
     int64_t deadline_us = g_get_monotonic_time() + REMOVAL_PATIENCE_US;
     bool remains = g_hash_table_remove(tracer->tracees, GINT_TO_POINTER(pid));
@@ -436,7 +434,8 @@ void rk_tracer_remove(RkTracer *tracer, pid_t pid)
             RkThreadChange change;
             RkProcStat stat;
             if (rk_thread_peek(*tid, &change) && change.tid && !change.has_ended) {
-                detach(tracer, pid, *tid, change.code);
+                bool is_fatal = must_live && is_at_fatal_signal(*tid, change.code);
+                detach(tracer, pid, *tid, is_fatal ? SIGSTOP : change.code);
                 remains = true; // It may have made a thread.
             } else if (ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0) {
                 remains |= rk_proc_stat(*tid, &stat) && stat.state != 'Z';
@@ -447,4 +446,32 @@ void rk_tracer_remove(RkTracer *tracer, pid_t pid)
         }
     }
     (void)raise(SIGCHLD);
+}
+
+void rk_tracer_remove(RkTracer *tracer, pid_t pid)
+{
+    detach_all(tracer, pid, false);
+}
+
+// Once one thread has stopped, each other thread stops before it takes any further signal.
+static void await_group_stop(const RkTracer *tracer, pid_t tid)
+{
+    int64_t deadline_us = g_get_monotonic_time() + REMOVAL_PATIENCE_US;
+    RkProcStat stat;
+    while (rk_proc_stat(tid, &stat) && !strchr("TZ", stat.state) &&
+           g_get_monotonic_time() < deadline_us) {
+        rk_tracer_await_change(tracer);
+    }
+}
+
+void rk_tracer_hand_over(RkTracer *tracer, pid_t pid)
+{
+    if (tracer->held_tid && tracer->held_pid == pid) {
+        ptrace(PTRACE_DETACH, tracer->held_tid, NULL, GINT_TO_POINTER(SIGSTOP));
+        await_group_stop(tracer, tracer->held_tid);
+        tracer->held_tid = 0;
+    } else {
+        kill(pid, SIGSTOP);
+    }
+    detach_all(tracer, pid, true);
 }

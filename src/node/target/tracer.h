@@ -62,7 +62,8 @@ void rk_tracer_remove(RkTracer *tracer, pid_t pid);
 
 /**
  * Detaches from @pid and leaves it stopped by SIGSTOP, for a debugger to attach. If the last
- * event was a signal of @pid, that signal is dropped.
+ * event was a signal of @pid, that signal is dropped, and so are the fatal signals of its other
+ * threads.
  */
 void rk_tracer_hand_over(RkTracer *tracer, pid_t pid);
 
