@@ -322,7 +322,7 @@ static void test_late_openmp(void)
         "unset OMP_NUM_THREADS; for library in libgomp.so.1 libomp.so.5; do rm -rf logs; "
         "taskset -c $(cut -d' ' -f39 /proc/self/stat) " RECORD "-- /usr/bin/python3 -c "
         "\"import ctypes; print('=', ctypes.CDLL('$library').omp_get_max_threads())\" && " REPLAY
-        "logs | grep -q '= 1$' || exit; done");
+        "logs >replayed && grep -q '= 1$' replayed || exit; done");
 }
 
 static void test_saved_sample(void)

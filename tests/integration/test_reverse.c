@@ -22,8 +22,9 @@ static Job *start_replay(const char *environment)
 
 static Job *replay(const char *flags, const char *arguments, const char *environment)
 {
-    shell_ok("test -e app%s || gcc -g %s -pthread \"$FIXTURES/reverse.c\" -o app%s; cp app%s app",
-             flags, flags, flags, flags);
+    shell_ok(
+        "test -e app%s || gcc -g %s -pthread \"$FIXTURES/reverse.c\" -o app%s; cp -f app%s app",
+        flags, flags, flags, flags);
     record(arguments);
     return start_replay(environment);
 }
