@@ -11,7 +11,8 @@ slowPageTest("attaching, and cores", async (t) => {
   const job = spawn("mpirun.openmpi", ["-n", "5", "./heat"], {
     stdio: ["ignore", "pipe", "inherit"],
   });
-  t.after(() => job.kill());
+  // The next test would find this job while it ends.
+  t.after(() => job.kill() && once(job, "exit"));
   await once(job.stdout, "data");
   const user = await visit(t, [String(job.pid)]);
   await user.sees(".frame", /^main/);
