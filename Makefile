@@ -41,6 +41,7 @@ test:
 	$(call build_tests,quick)
 	$(MAKE) --jobs 2 --output-sync=target long-tests lint-and-sanitized-build
 	cd build-sanitized && $(CTEST) --label-exclude long
+	@scripts/skipped-tests build build-sanitized
 
 # These two run side by side. The second uses the time in which the tests wait.
 long-tests:
@@ -61,6 +62,7 @@ test-full:
 	cd build && $(CTEST)
 	cd build-sanitized && $(CTEST)
 	tests/packages
+	@scripts/skipped-tests build
 
 # A machine that cannot build Rankle is given the folder that scripts/dist makes.
 RECORDINGS ?= build-dist/recordings

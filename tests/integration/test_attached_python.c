@@ -124,7 +124,7 @@ static bool is_refused_for_amx(const char *reply)
         return false;
     }
     shell_ok("grep -qw amx_tile /proc/cpuinfo");
-    g_test_skip("this gdb cannot call functions on this processor");
+    g_test_skip("this machine has a processor on which its gdb cannot call functions");
     return true;
 }
 
@@ -277,7 +277,7 @@ static void test_signal_handler(const char *python, const void *when)
 static void test_pending_calls_locked(const char *python, const void *data G_GNUC_UNUSED)
 {
     if (strstr(python, "3.14") || strstr(python, "3.15")) {
-        g_test_skip("this version is entered without a pending call");
+        g_test_skip("does not apply: this version is entered without a pending call");
         return;
     }
     shell_ok(

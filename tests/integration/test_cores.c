@@ -29,7 +29,7 @@ static bool kernel_core(const char *command, const char *core)
 {
     g_autofree char *pattern = shell_output("cat /proc/sys/kernel/core_pattern");
     if (strpbrk(pattern, "|@/")) {
-        g_test_skip("kernel.core_pattern sends cores elsewhere");
+        g_test_skip("this machine has a kernel.core_pattern that sends cores elsewhere");
         return false;
     }
     shell_ok("mkdir dump");

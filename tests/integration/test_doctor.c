@@ -277,7 +277,7 @@ static void test_settings(void)
     project_enter();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         shell_ok("mkdir -p kernel/yama && echo %s >kernel/yama/ptrace_scope && "
-                 "echo '%s' >kernel/core_pattern && unshare --mount sh -c 'mount --bind kernel "
+                 "echo '%s' >kernel/core_pattern && unshare -Urm sh -c 'mount --bind kernel "
                  "/proc/sys/kernel && \"$RANKLE\" doctor --format json' >report.json; (($? < 2))",
                  cases[i][0], cases[i][1]);
         assert_jq("report.json",

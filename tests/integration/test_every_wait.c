@@ -75,7 +75,7 @@ static void test_hang(const char *mpi, const void *data)
 {
     const Hang *hang = data;
     if (hang->only_mpi && !g_str_equal(mpi, hang->only_mpi)) {
-        g_test_skip("it is about another MPI");
+        g_test_skip("does not apply: it is about another MPI");
         return;
     }
     g_autoptr(Output) job = play(mpi, hang_job_options(hang->verdict), hang->options, hang->name);

@@ -91,7 +91,7 @@ static void test_mistake(const char *mpi, const void *data)
 {
     const Mistake *mistake = data;
     if (mistake->is_mpich_only && !g_str_equal(mpi, "mpich")) {
-        g_test_skip("this MPI only stops when memory does");
+        g_test_skip("does not apply: this MPI only stops when memory does");
         return;
     }
     hang_job_build(mpi, "mpi_mistakes");

@@ -141,6 +141,9 @@ static void test_sigterm(const char *mpi, G_GNUC_UNUSED const void *data)
 // Slurm's shortest limit is a minute, and it looks every 30 seconds.
 static void test_time_limit(void)
 {
+    if (!suite_has_root("for the test cluster")) {
+        return;
+    }
     hang_job_build("mpich", "mpi_failures");
     shell_ok("rm -rf out && $TESTS/testcluster up cluster 1");
     g_autoptr(Job) job =

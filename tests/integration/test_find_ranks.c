@@ -183,18 +183,18 @@ static void test_plain_trees(void)
 static Job *start_host(unsigned n_ready, const char *script)
 {
     g_autofree char *quoted = g_shell_quote(script);
-    return survey_start(
-        n_ready + 1,
-        "unshare -pf --mount-proc bash -c 'exec 3<&0; eval \"$1\"; echo ready; read -r _' host %s",
-        quoted);
+    return survey_start(n_ready + 1,
+                        "unshare -Urpf --mount-proc bash -c 'exec 3<&0; eval \"$1\"; echo ready; "
+                        "read -r _' host %s",
+                        quoted);
 }
 
 static Output *look_on(const Job *host, const char *target)
 {
     g_autoptr(GArray) tree = list_process_tree(host->pid);
-    Output *output =
-        shell("nsenter -t %d -p -m --wd=. bash -c '$RANKLE stacks %s --format json -o report.json'",
-              g_array_index(tree, pid_t, 1), target);
+    Output *output = shell("nsenter -t %d -U --preserve-credentials -p -m --wd=. "
+                           "bash -c '$RANKLE stacks %s --format json -o report.json'",
+                           g_array_index(tree, pid_t, 1), target);
     assert_job_unharmed(host);
     return output;
 }
@@ -265,6 +265,9 @@ static void test_commands_of_daemons(void)
 
 static void test_slurm(void)
 {
+    if (!suite_has_root("for the test cluster")) {
+        return;
+    }
     // The cluster's daemons are orphans, and so end with the tests even if one fails.
     shell_ok("$TESTS/testcluster up cluster 1");
     const char *on_node = "$TESTS/testcluster on cluster node1";

@@ -147,8 +147,7 @@ static void test_uninterruptible_thread(void)
 // Starts ranks of which the @hung ones (a shell pattern) hang with their address space locked.
 static Job *start_on_hung_file_system(unsigned size, const char *hung)
 {
-    if (access("/dev/fuse", R_OK | W_OK) != 0) {
-        g_test_skip("this system does not let us serve a file system by /dev/fuse");
+    if (!suite_has_fuse()) {
         return NULL;
     }
     build_once("odd_states");
@@ -297,8 +296,7 @@ static void test_dies_during_pause(void)
 
 static void test_another_users(void)
 {
-    if (geteuid() != 0) {
-        g_test_skip("only root can start a process as another user");
+    if (!suite_has_root("to start a process as another user")) {
         return;
     }
     g_autoptr(Job) job = start_state("few-threads");

@@ -4,7 +4,7 @@
 
 // A network of its own, on which 8 MB take 8 seconds.
 #define SLOW_NETWORK                                                                               \
-    "unshare --net sh -c 'ip link set lo up mtu 1500 && "                                          \
+    "unshare -Urn sh -c 'PATH=$PATH:/usr/sbin; ip link set lo up mtu 1500 && "                     \
     "tc qdisc add dev lo root tbf rate 8mbit burst 32k latency 50ms && exec \"$@\"' - "
 
 static void test_lookalike(gconstpointer data)

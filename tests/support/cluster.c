@@ -1,14 +1,12 @@
 #include "support/cluster.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #define AS_USER "TESTCLUSTER_USER=tester \"$TESTS/testcluster\""
 
 bool cluster_start(void)
 {
-    if (geteuid() != 0 && !g_getenv("CI")) {
-        g_print("1..0 # SKIP: the test cluster needs root\n");
+    if (!suite_has_root("for the test cluster")) {
         return false;
     }
     const char *scratch = g_getenv("SCRATCH");

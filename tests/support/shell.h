@@ -24,6 +24,15 @@ void suite_init(int *argc, char ***argv);
 /** Returns main's status. However the tests end, their processes and scratch folder go too. */
 int suite_run(void);
 
+/**
+ * Tests whether we are root. If not, it skips the running test, or outside a test the whole
+ * program. scripts/skipped-tests lists these. @reason continues "needs root ...".
+ */
+bool suite_has_root(const char *reason);
+
+/** Tests whether we may serve a file system by /dev/fuse. If not, it skips the running test. */
+bool suite_has_fuse(void);
+
 /** Converts what wait() gives. */
 int shell_status(int wait_status);
 

@@ -60,6 +60,29 @@ void suite_init(int *argc, char ***argv)
     g_test_init(argc, argv, NULL);
 }
 
+bool suite_has_root(const char *reason)
+{
+    if (geteuid() == 0) {
+        return true;
+    }
+    g_autofree char *message = g_strconcat("needs root ", reason, NULL);
+    if (*g_test_get_path()) {
+        g_test_skip(message);
+    } else {
+        g_print("1..0 # SKIP %s\n", message);
+    }
+    return false;
+}
+
+bool suite_has_fuse(void)
+{
+    if (access("/dev/fuse", F_OK) != 0) {
+        g_test_skip("this machine has no /dev/fuse");
+        return false;
+    }
+    return access("/dev/fuse", R_OK | W_OK) == 0 || suite_has_root("to open /dev/fuse");
+}
+
 int suite_run(void)
 {
     return g_test_run();
