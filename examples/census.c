@@ -1,4 +1,4 @@
-/* Each rank counts the digits in its own file. It has two bugs, which docs/guide.md finds. */
+/* Each rank counts the digits in its own file. The guide in docs/ finds its two bugs. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

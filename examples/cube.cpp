@@ -1,4 +1,4 @@
-// An operator for PyTorch, with a backward of its own: torch.ops.my.cube. See docs/mixed.md.
+// An operator for PyTorch, with its own backward: torch.ops.my.cube. See docs/guide/python.md.
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>

@@ -1,4 +1,4 @@
-"""Calls the operator of cube.cpp, and its backward. See docs/mixed.md."""
+"""Calls the operator of cube.cpp, and its backward. See docs/guide/python.md."""
 
 import torch
 

@@ -1,5 +1,5 @@
 /* Heat spreads through a wall of several materials. With 4 ranks the total comes out as NaN;
- * docs/debug.md finds out why. */
+ * docs/guide/debugger.md finds out why. */
 #include <mpi.h>
 #include <stdio.h>
 

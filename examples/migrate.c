@@ -1,5 +1,5 @@
-/* Particles move from rank to rank. One rank crashes, long after the bug that docs/guide.md finds.
- */
+/* Particles move from rank to rank. One rank crashes, long after the bug;
+ * docs/guide/replay.md finds it. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -245,7 +245,7 @@ static void test_killed(const char *python, const void *data G_GNUC_UNUSED)
     kill_process_tree(session->pid);
     shell_ok("until ! grep -q 'TracerPid:.[1-9]' /proc/%d/task/*/status; do sleep 0.02; done; kill "
              "-CONT %d",
-             job->pid, job->pid); // A SIGSTOP of gdb's may be left; see docs/debug.md.
+             job->pid, job->pid); // A SIGSTOP of gdb's may be left; see docs/reference/effects.md.
     assert_ends_untraced(job);
 }
 

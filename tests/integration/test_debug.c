@@ -237,13 +237,14 @@ static void test_batch_mode(void)
     assert_contains(late->out, "[0] Did not arrive within 1 s, and still runs.");
 }
 
-// Types the commands that docs/debug.md shows.
+// Types the commands that docs/guide/debugger.md shows.
 static void test_walk_through(void)
 {
-    g_autofree char *text = shell_output(
-        "mpicc.openmpi -g -o diffuse \"$TESTS/../examples/diffuse.c\" && "
-        "sed -n '/^## A walk/,/^## [^A]/s/^rankle .*\\]> //p' \"$TESTS/../docs/debug.md\" >walk && "
-        "\"$RANKLE\" debug --batch -x walk -- mpirun.openmpi -n 4 ./diffuse");
+    g_autofree char *text =
+        shell_output("mpicc.openmpi -g -o diffuse \"$TESTS/../examples/diffuse.c\" && "
+                     "sed -n '/^## A walk/,/^## [^A]/s/^rankle .*\\]> //p' "
+                     "\"$TESTS/../docs/guide/debugger.md\" >walk && "
+                     "\"$RANKLE\" debug --batch -x walk -- mpirun.openmpi -n 4 ./diffuse");
     assert_matches(text, "^\\[2-3\\] Breakpoint 1, advance at diffuse.c:26(.|\n)*^\\[2\\] \\{1, 1, "
                          "1, 1, 0, 0, 0, 0, 0, 0\\}");
 }

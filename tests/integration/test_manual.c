@@ -1,5 +1,6 @@
 /* The manual is true: the guide's commands, the reference, the man pages and the report's schema.
  */
+#include "support/python.h"
 #include "support/shell.h"
 
 #include <string.h>
@@ -15,35 +16,50 @@ static void assert_has_line(const char *output, const char *line)
     assert_matches(output, g_string_append_c(g_string_prepend_c(pattern, '^'), '$')->str);
 }
 
-// The blocks that need a GPU or a cluster are not marked "console".
-static void test_guide(void)
+// Runs the commands of one page's "console" blocks, in a copy of examples/. The blocks that need a
+// GPU, a cluster or a person at the prompt are not marked so.
+static void test_page(const void *page)
 {
-    g_autofree char *blocks = shell_output(
-        "cp \"$TESTS\"/../examples/* . && sed -n '/^```console/,/^```$/{/^```/!p}' " DOCS
-        "/guide.md");
+    g_autofree char *blocks =
+        shell_output("rm -rf page && cp -r \"$TESTS/../examples\" page && mkdir page/bin && "
+                     "ln -s " TOOLS "/torch/bin/{python,torchrun} page/bin && "
+                     "sed -n '/^```console/,/^```$/{/^```/!p}' \"$TESTS/../%s\"",
+                     (const char *)page);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(blocks), "\n", -1);
     g_autoptr(Output) last = NULL;
-    g_assert_cmpuint(g_strv_length(lines), >, 20);
+    g_assert_cmpuint(g_strv_length(lines), >, 1);
     for (char **line = lines; *line; line++) {
         if (g_str_has_prefix(*line, "$ ")) {
             g_clear_pointer(&last, output_free);
-            last = shell("PATH=$BUILD:$PATH; exec 2>&1; %s", *line + strlen("$ "));
+            last =
+                shell("cd page; PATH=$BUILD:$PWD/bin:$PATH; exec 2>&1; %s", *line + strlen("$ "));
             g_assert_true(last->status == 0 || g_str_has_prefix(*line, "$ rankle"));
-        } else {
+        } else if (**line) {
             assert_has_line(last ? last->out : "", *line);
         }
     }
-    shell_ok(CHECK_SCHEMA " {hang,crash,memory}/report.json");
+    shell_ok("find page -name report.json | xargs -r " CHECK_SCHEMA);
+}
+
+static void add_page_tests(void)
+{
+    g_autofree char *list =
+        shell_output("cd \"$TESTS/..\" && grep -l '^```console' README.md docs/guide/*.md");
+    g_auto(GStrv) pages = g_strsplit(g_strchomp(list), "\n", -1);
+    for (char **page = pages; *page; page++) {
+        g_autofree char *name = g_strconcat("/page/", *page, NULL);
+        g_test_add_data_func_full(name, g_strdup(*page), test_page, g_free);
+    }
 }
 
 static void test_reference(void)
 {
-    shell_ok("\"$RANKLE\" describe reference | diff " DOCS "/reference.md - >&2");
+    shell_ok("\"$RANKLE\" describe reference | diff " DOCS "/reference/commands.md - >&2");
 }
 
 static void test_links(void)
 {
-    shell_ok("cd \"$TESTS/..\"; for page in README.md docs/*.md; do "
+    shell_ok("cd \"$TESTS/..\"; for page in README.md CHANGELOG.md docs/*.md docs/*/*.md; do "
              "for link in $(grep -oP '\\]\\(\\K[^):]+(?=\\))' $page); do "
              "file=$page; [[ $link == '#'* ]] || file=$(dirname $page)/${link%%#*}; "
              "test -e $file && { [[ $link != *#* ]] || sed -nE 's/^#+ //p' $file | tr 'A-Z ' a-z- "
@@ -85,7 +101,7 @@ int main(int argc, char **argv)
     g_test_add_func("/man-pages", test_man_pages);
     g_test_add_func("/completion", test_completion);
     if (g_test_slow()) {
-        g_test_add_func("/guide", test_guide);
+        add_page_tests();
     }
     return suite_run();
 }

@@ -70,7 +70,7 @@ void assert_walk_through(const char *heading, const char *launch)
 {
     g_autofree char *transcript = shell_output(
         "cp \"$TESTS\"/../examples/* . && "
-        "awk '/^## / { on = /%s/ } on' \"$TESTS/../docs/mixed.md\" >page && "
+        "awk '/^## / { on = /%s/ } on' \"$TESTS/../docs/guide/python.md\" >page && "
         "sed -n '/^[cg]++ /p' page | CONDA_PREFIX=$TESTS/../build-tools/torch bash -e && "
         "sed -n 's/^rankle \\[.*\\]> //p' page >typed && "
         "awk '/^```/ { on = 0 } on && !/^rankle \\[/; /^rankle \\[/ { on = 1 }' page",

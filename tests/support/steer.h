@@ -14,8 +14,8 @@ char *steer(Job *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *place(const char *file, const char *mark);
 
 /**
- * Follows the section @heading of docs/mixed.md in a copy of examples/: compiles as it says, and
- * types its commands at `rankle debug -- @launch`. The answers must be the page's; "..." is any
+ * Follows the section @heading of docs/guide/python.md in a copy of examples/: compiles as it says,
+ * and types its commands at `rankle debug -- @launch`. The answers must be the page's; "..." is any
  * lines.
  */
 void assert_walk_through(const char *heading, const char *launch);
