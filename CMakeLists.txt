@@ -16,6 +16,7 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+pkg_check_modules(YAJL REQUIRED yajl>=2.0)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.176)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
@@ -56,8 +57,12 @@ file(GLOB variable_sources CONFIGURE_DEPENDS
   src/faces/dap/*.c src/faces/web/${web_variant}*.c)
 add_library(rankle_core STATIC ${sources} ${variable_sources})
 target_link_libraries(rankle_core PUBLIC rankle_options
-  PkgConfig::JANSSON PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ ${patcher_libraries} m
+  PkgConfig::JANSSON ${YAJL_LINK_LIBRARIES} PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ ${patcher_libraries} m
   stdc++) # libstdc++ has the C++ demangler
+# pkg-config names the folder yajl, but the headers there include each other from its parent.
+get_filename_component(yajl_headers "${YAJL_INCLUDEDIR}" DIRECTORY)
+set_source_files_properties(src/front_end/storage/json_stream.c PROPERTIES
+  INCLUDE_DIRECTORIES "${yajl_headers}")
 set(region_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/omp_region.py)
 set_source_files_properties(src/node/gdb/fortran_names.c PROPERTIES
   OBJECT_DEPENDS ${region_script} COMPILE_DEFINITIONS RK_OMP_REGION_SCRIPT="${region_script}")

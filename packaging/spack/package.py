@@ -20,6 +20,7 @@ class Rankle(CMakePackage):  # type: ignore[misc]
     depends_on("glib@2.68:")
     depends_on("elfutils@0.176:")
     depends_on("jansson@2.11:")
+    depends_on("yajl@2:")
     depends_on("libzmq@4.3: +libsodium")
     depends_on("libedit")
     depends_on("gdb@10:", type="run")

@@ -8,6 +8,7 @@ enum {
     MIN_STRIDED_MEMBERS = 8,
     MAX_DESCRIBED_CHARS = 32,
     MAX_ADDED_IN_TURN = 16,
+    MARKS_PER_MERGE = 512, // So many ranks are marked in the time that merging takes for a range.
 };
 
 typedef struct {
@@ -102,8 +103,10 @@ static void swap_ranges(RkRankSet *a, RkRankSet *b)
 
 void rk_rank_set_add_all(RkRankSet *set, const RkRankSet *other)
 {
-    if (other->ranges->len == 1) {
-        rk_rank_set_add_range(set, range_at(other, 0)->first, range_at(other, 0)->last);
+    if (other->ranges->len <= MAX_ADDED_IN_TURN) {
+        for (size_t i = 0; i < other->ranges->len; i++) {
+            rk_rank_set_add_range(set, range_at(other, i)->first, range_at(other, i)->last);
+        }
         return;
     }
     // Merging in order keeps interleaved sets linear; inserting would be quadratic.
@@ -125,20 +128,10 @@ void rk_rank_set_add_all(RkRankSet *set, const RkRankSet *other)
     swap_ranges(set, merged);
 }
 
-RkRankSet *rk_rank_set_join(const RkRankSet *const *sets, size_t count)
+// Every member is below @limit.
+static RkRankSet *join_by_marks(const RkRankSet *const *sets, size_t count, uint32_t limit)
 {
     RkRankSet *all = rk_rank_set_new();
-    if (count <= MAX_ADDED_IN_TURN) {
-        for (size_t i = 0; i < count; i++) {
-            rk_rank_set_add_all(all, sets[i]);
-        }
-        return all;
-    }
-    uint32_t limit = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t length = sets[i]->ranges->len;
-        limit = MAX(limit, length ? range_at(sets[i], length - 1)->last + 1 : 0);
-    }
     g_autofree bool *is_member = g_new0(bool, limit + 1);
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < sets[i]->ranges->len; j++) {
@@ -152,6 +145,35 @@ RkRankSet *rk_rank_set_join(const RkRankSet *const *sets, size_t count)
         rk_rank_set_add_range(all, first - is_member, end - is_member - 1);
     }
     return all;
+}
+
+static RkRankSet *join_by_halves(const RkRankSet *const *sets, size_t count)
+{
+    if (count <= MAX_ADDED_IN_TURN) {
+        RkRankSet *all = rk_rank_set_new();
+        for (size_t i = 0; i < count; i++) {
+            rk_rank_set_add_all(all, sets[i]);
+        }
+        return all;
+    }
+    RkRankSet *all = join_by_halves(sets, count / 2);
+    g_autoptr(RkRankSet) rest = join_by_halves(sets + count / 2, count - count / 2);
+    rk_rank_set_add_all(all, rest);
+    return all;
+}
+
+RkRankSet *rk_rank_set_join(const RkRankSet *const *sets, size_t count)
+{
+    uint32_t limit = 0;
+    uint64_t n_ranges = 0, n_members = 0;
+    for (size_t i = 0; count > MAX_ADDED_IN_TURN && i < count; i++) {
+        size_t length = sets[i]->ranges->len;
+        limit = MAX(limit, length ? range_at(sets[i], length - 1)->last + 1 : 0);
+        n_ranges += length;
+        n_members += rk_rank_set_count(sets[i]);
+    }
+    return limit + n_members < n_ranges * MARKS_PER_MERGE ? join_by_marks(sets, count, limit)
+                                                          : join_by_halves(sets, count);
 }
 
 void rk_rank_set_remove_all(RkRankSet *set, const RkRankSet *other)
@@ -204,9 +226,14 @@ bool rk_rank_set_intersects(const RkRankSet *a, const RkRankSet *b)
 
 bool rk_rank_set_is_subset(const RkRankSet *part, const RkRankSet *whole)
 {
-    g_autoptr(RkRankSet) others = rk_rank_set_copy(part);
-    rk_rank_set_remove_all(others, whole);
-    return rk_rank_set_is_empty(others);
+    for (size_t i = 0; i < part->ranges->len; i++) {
+        const Range *range = range_at(part, i);
+        size_t index = lower_bound(whole, range->last);
+        if (index == whole->ranges->len || range_at(whole, index)->first > range->first) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool rk_rank_set_is_empty(const RkRankSet *set)
@@ -217,7 +244,7 @@ bool rk_rank_set_is_empty(const RkRankSet *set)
 bool rk_rank_set_equal(const RkRankSet *a, const RkRankSet *b)
 {
     return a->ranges->len == b->ranges->len &&
-           (rk_rank_set_is_empty(a) ||
+           (a == b || rk_rank_set_is_empty(a) ||
             memcmp(a->ranges->data, b->ranges->data, a->ranges->len * sizeof(Range)) == 0);
 }
 

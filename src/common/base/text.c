@@ -14,10 +14,13 @@ const char *rk_text_intern(const char *bytes)
     if (!bytes) {
         return NULL;
     }
-    g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)strnlen(bytes, MAX_TEXT_BYTES));
+    size_t length = strnlen(bytes, MAX_TEXT_BYTES);
+    g_autofree char *mended = length < MAX_TEXT_BYTES && g_utf8_validate_len(bytes, length, NULL)
+                                  ? NULL
+                                  : g_utf8_make_valid(bytes, (gssize)length);
     g_mutex_lock(&lock);
     texts = texts ? texts : g_string_chunk_new(MAX_TEXT_BYTES);
-    const char *text = g_string_chunk_insert_const(texts, valid);
+    const char *text = g_string_chunk_insert_const(texts, mended ? mended : bytes);
     g_mutex_unlock(&lock);
     return text;
 }
@@ -33,8 +36,15 @@ const char *rk_text_intern_printf(const char *format, ...)
 
 char *rk_text_printable(const char *bytes)
 {
-    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
-    GString *shown = g_string_new(NULL);
+    size_t plain = 0;
+    while (g_ascii_isprint(bytes[plain])) {
+        plain++;
+    }
+    if (!bytes[plain]) {
+        return g_memdup2(bytes, plain + 1);
+    }
+    g_autofree char *valid = g_utf8_make_valid(bytes + plain, -1);
+    GString *shown = g_string_new_len(bytes, (gssize)plain);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar c = g_utf8_get_char(at);
         switch (g_unichar_type(c)) {
@@ -83,15 +93,35 @@ const char *rk_text_basename(const char *path)
     return slash ? slash + 1 : path;
 }
 
+static bool is_word_end(char c)
+{
+    return c == ' ' || c == '\0';
+}
+
 bool rk_text_matches(const char *text, const char *patterns)
 {
-    for (const char *word = patterns; text && word && *word;) {
-        size_t length = strcspn(word, " ");
-        bool is_prefix = word[length - 1] == '*';
-        if (strncmp(text, word, length - is_prefix) == 0 && (is_prefix || !text[length])) {
+    if (!text || !patterns) {
+        return false;
+    }
+    // Each frame meets hundreds of patterns, so only those that begin as @text does are compared.
+    for (const char *word = patterns; *text && (word = strchr(word, *text)); word++) {
+        if (word > patterns && word[-1] != ' ') {
+            continue;
+        }
+        size_t same = 0;
+        while (text[same] && text[same] == word[same] && word[same] != ' ') {
+            same++;
+        }
+        if (is_word_end(word[same]) ? same > 0 && (!text[same] || word[same - 1] == '*')
+                                    : word[same] == '*' && is_word_end(word[same + 1])) {
             return true;
         }
-        word += length + strspn(word + length, " ");
+    }
+    for (const char *star = patterns; star;
+         star = strstr(star, " *"), star = star ? star + 1 : NULL) {
+        if (star[0] == '*' && is_word_end(star[1])) {
+            return true; // The empty prefix.
+        }
     }
     return false;
 }

@@ -138,7 +138,7 @@ bool rk_chain_read(const json_t *json, void *chains, GError **error)
     if (chain->entry >= chain->links->len) {
         return rk_fail(error, RK_ERROR_FORMAT, "it has no link %u", chain->entry);
     }
-    rk_chains_add(chains, chain);
+    g_ptr_array_add(chains, g_steal_pointer(&chain)); // They were merged before they were saved.
     return true;
 }
 

@@ -53,7 +53,8 @@ static const char *pairs_from_json(const json_t *object)
         if (!text || strchr(text, '\n') || strpbrk(key, "=\n")) {
             return NULL;
         }
-        g_string_append_printf(pairs, "%s=%s\n", key, text);
+        g_string_append_c(g_string_append(pairs, key), '=');
+        g_string_append_c(g_string_append(pairs, text), '\n');
     }
     return json_is_object(object) ? rk_text_intern(pairs->str) : NULL;
 }
@@ -306,8 +307,10 @@ bool rk_fields_from_json(const RkField *fields, const json_t *object, void *targ
     if (!json_is_object(object)) {
         return rk_fail(error, RK_ERROR_FORMAT, "an object was expected");
     }
+    size_t n_unread = json_object_size(object);
     for (const RkField *field = fields; field->key; field++) {
-        const json_t *json = json_object_get(object, field->key);
+        const json_t *json = n_unread ? json_object_get(object, field->key) : NULL;
+        n_unread -= json != NULL;
         if (!json || json_is_null(json)) {
             if (field->required) {
                 return rk_fail(error, RK_ERROR_FORMAT, "\"%s\" is missing", field->key);

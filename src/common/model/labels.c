@@ -11,7 +11,8 @@ static void label_free(gpointer label)
 
 static guint label_hash(gconstpointer label)
 {
-    return g_direct_hash(((const RkLabel *)label)->text);
+    const RkLabel *self = label;
+    return g_direct_hash(self->text) * 31 + g_direct_hash(self->kind);
 }
 
 static gboolean label_equal(gconstpointer a, gconstpointer b)

@@ -182,11 +182,11 @@ void rk_report_sort(RkReport *report)
 
 RkRankSet *rk_report_ranks_read(const RkReport *report)
 {
-    RkRankSet *ranks = rk_rank_set_new();
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
     RK_FOREACH (const RkStack, stack, report->stacks) {
         if (!stack->child && !stack->exception) {
-            rk_rank_set_add_all(ranks, stack->ranks);
+            g_ptr_array_add(sets, stack->ranks);
         }
     }
-    return ranks;
+    return rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len);
 }

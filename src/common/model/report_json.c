@@ -374,37 +374,84 @@ static bool check_format(const json_t *json, GError **error)
                                    "it lacks a \"version\" such as 1, without quotes or a point");
 }
 
-RkReport *rk_report_from_json(const json_t *json, GError **error)
+typedef struct {
+    const char *key;
+    size_t offset; // Of the member of RkReport that takes the elements; 0 for the report itself.
+    RkJsonReader read;
+    const RkField *fields; // In place of @read, for a GArray of plain structs.
+} List;
+
+static const List lists[] = {
+    {"stacks", 0, read_stack},
+    {"tasks", 0, read_stack},
+    {"failures", offsetof(RkReport, failures), read_failure},
+    {"clues", offsetof(RkReport, clues), rk_clue_read},
+    {"memory", offsetof(RkReport, memory), .fields = memory_fields},
+    {"variables", offsetof(RkReport, variables), rk_frame_variables_read},
+    {"envelopes", offsetof(RkReport, envelopes), rk_envelope_read},
+    {"collectives", offsetof(RkReport, collectives), read_collective},
+    {"pending", offsetof(RkReport, pending), .fields = rk_pending_fields},
+    {"waits", offsetof(RkReport, waits), .fields = rk_wait_edge_fields},
+    {"findings", offsetof(RkReport, findings), rk_finding_read},
+    {"noise", offsetof(RkReport, noise), rk_finding_read},
+    {"memory_histories", offsetof(RkReport, histories), rk_memory_history_read},
+    {"modules", offsetof(RkReport, builds), .fields = rk_build_fields},
+    {"facts", offsetof(RkReport, facts), .fields = rk_fact_fields},
+    {"thread_waits", offsetof(RkReport, thread_waits), rk_thread_waits_read},
+    {"chains", offsetof(RkReport, chains), rk_chain_read},
+    {"unreached", offsetof(RkReport, unreached), read_unreached},
+    {"notes", offsetof(RkReport, notes), read_note},
+};
+
+typedef struct {
+    RkReport *report;
+    const List *list;
+} ListTarget;
+
+static bool read_element(const json_t *json, void *data, GError **error)
 {
-    g_autoptr(RkReport) report = rk_report_new();
+    const ListTarget *target = data;
+    const List *list = target->list;
+    void *into = list->offset ? *(void **)((char *)target->report + list->offset) : target->report;
+    if (list->read) {
+        return list->read(json, into, error);
+    }
+    GArray *array = into;
+    size_t offset = (size_t)array->len * g_array_get_element_size(array);
+    return rk_fields_from_json(list->fields, json,
+                               g_array_set_size(array, array->len + 1)->data + offset, error);
+}
+
+bool rk_report_read_element(RkReport *report, const char *key, const json_t *element,
+                            GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        if (g_str_equal(key, lists[i].key)) {
+            return read_element(element, &(ListTarget){report, &lists[i]}, error);
+        }
+    }
+    return true;
+}
+
+bool rk_report_read_json(RkReport *report, const json_t *json, GError **error)
+{
     const json_t *sampling = json_object_get(json, "sampling");
     bool ok =
         check_format(json, error) && rk_fields_from_json(report_fields, json, report, error) &&
         (!sampling || rk_fields_from_json(sampling_fields, sampling, report, error)) &&
         read_verdict(json_object_get(json, "verdict"), report, error) &&
         rk_difference_from_json(json_object_get(json, "difference"), &report->difference, error) &&
-        read_hosts(json_object_get(json, "hosts"), report->hosts, error) &&
-        rk_json_read_list(json, "stacks", read_stack, report, error) &&
-        rk_json_read_list(json, "tasks", read_stack, report, error) &&
-        rk_json_read_list(json, "failures", read_failure, report->failures, error) &&
-        rk_json_read_list(json, "clues", rk_clue_read, report->clues, error) &&
-        rk_array_from_json(memory_fields, json, "memory", report->memory, error) &&
-        rk_json_read_list(json, "variables", rk_frame_variables_read, report->variables, error) &&
-        rk_json_read_list(json, "envelopes", rk_envelope_read, report->envelopes, error) &&
-        rk_json_read_list(json, "collectives", read_collective, report->collectives, error) &&
-        rk_array_from_json(rk_pending_fields, json, "pending", report->pending, error) &&
-        rk_array_from_json(rk_wait_edge_fields, json, "waits", report->waits, error) &&
-        rk_json_read_list(json, "findings", rk_finding_read, report->findings, error) &&
-        rk_json_read_list(json, "noise", rk_finding_read, report->noise, error) &&
-        rk_json_read_list(json, "memory_histories", rk_memory_history_read, report->histories,
-                          error) &&
-        rk_array_from_json(rk_build_fields, json, "modules", report->builds, error) &&
-        rk_array_from_json(rk_fact_fields, json, "facts", report->facts, error) &&
-        rk_json_read_list(json, "thread_waits", rk_thread_waits_read, report->thread_waits,
-                          error) &&
-        rk_json_read_list(json, "chains", rk_chain_read, report->chains, error) &&
-        rk_json_read_list(json, "unreached", read_unreached, report->unreached, error) &&
-        rk_json_read_list(json, "notes", read_note, report->notes, error);
+        read_hosts(json_object_get(json, "hosts"), report->hosts, error);
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(lists); i++) {
+        ok = rk_json_read_list(json, lists[i].key, read_element, &(ListTarget){report, &lists[i]},
+                               error);
+    }
     report->is_comparison = json_object_get(json, "difference") != NULL;
-    return ok ? g_steal_pointer(&report) : NULL;
+    return ok;
+}
+
+RkReport *rk_report_from_json(const json_t *json, GError **error)
+{
+    g_autoptr(RkReport) report = rk_report_new();
+    return rk_report_read_json(report, json, error) ? g_steal_pointer(&report) : NULL;
 }

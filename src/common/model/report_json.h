@@ -8,3 +8,11 @@ json_t *rk_report_to_json(const RkReport *report);
 
 /** Returns the report in @json, or NULL with RK_ERROR_FORMAT. Unknown keys are ignored. */
 RkReport *rk_report_from_json(const json_t *json, GError **error);
+
+/**
+ * These two read a report in pieces, into a new @report. The first takes an element of the list
+ * @key, and the second the document, whose lists then lack those. Both fail as above.
+ */
+bool rk_report_read_element(RkReport *report, const char *key, const json_t *element,
+                            GError **error);
+bool rk_report_read_json(RkReport *report, const json_t *json, GError **error);

@@ -42,7 +42,9 @@ bool rk_stack_is_dead_thread(const RkStack *stack)
 guint rk_stack_hash(gconstpointer stack)
 {
     const RkStack *self = stack;
-    guint hash = g_direct_hash(self->thread);
+    guint hash = (g_direct_hash(self->thread) * 33 + g_direct_hash(self->waits)) * 33 +
+                 g_direct_hash(self->awaited_task) + g_direct_hash(self->note) +
+                 g_direct_hash(self->program);
     for (size_t i = 0; i < self->frames->len; i++) {
         const RkFrame *frame = rk_frames_at(self->frames, i);
         hash = hash * 33 + rk_frame_hash(frame) + g_direct_hash(frame->locals) +

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -87,22 +88,50 @@ RkRenderOptions rk_output_terminal_options(FILE *stream)
     };
 }
 
+// The file is opened only once there is something to write, so a failure before that leaves it.
+typedef struct {
+    const char *path;
+    FILE *stream;
+    int failure; // The first errno.
+} Sink;
+
+static void write_part(const char *text, void *data)
+{
+    Sink *sink = data;
+    if (!sink->failure && !sink->stream) {
+        sink->stream = sink->path ? fopen(sink->path, "we") : stdout;
+    }
+    if (!sink->failure && (!sink->stream || fputs(text, sink->stream) < 0)) {
+        sink->failure = errno;
+    }
+}
+
+static bool write_rest(Sink *sink, const char *text, GError **error)
+{
+    write_part(text, sink);
+    if (sink->stream && (sink->path ? fclose : fflush)(sink->stream) != 0 && !sink->failure) {
+        sink->failure = errno;
+    }
+    errno = sink->failure;
+    return !sink->failure ||
+           rk_fail_errno(error, "cannot write %s", sink->path ? sink->path : "the report");
+}
+
 bool rk_output_write_text(const RkOutput *output, const char *text, GError **error)
 {
-    FILE *stream = output->path ? fopen(output->path, "we") : stdout;
-    bool ok = stream && fputs(text, stream) >= 0;
-    ok = stream && (output->path ? fclose(stream) : fflush(stream)) == 0 && ok;
-    return ok ||
-           rk_fail_errno(error, "cannot write %s", output->path ? output->path : "the report");
+    return write_rest(&(Sink){output->path}, text, error);
 }
 
 bool rk_output_write_report(const RkOutput *output, const RkReport *report, GError **error)
 {
+    Sink sink = {output->path};
     RkRenderOptions options =
         output->path ? (RkRenderOptions){0} : rk_output_terminal_options(stdout);
     options.all_frames = output->all_frames;
-    g_autofree char *text = output->format->render(report, &options);
-    return rk_output_write_text(output, text, error);
+    options.take_start = write_part;
+    options.taker = &sink;
+    g_autofree char *rest = output->format->render(report, &options);
+    return write_rest(&sink, rest, error);
 }
 
 void rk_output_show_report(const RkReport *report)

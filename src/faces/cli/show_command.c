@@ -6,28 +6,9 @@
 #include "front_end/dumps/dump_report.h"
 #include "front_end/render/float_text.h"
 #include "front_end/render/heap_text.h"
+#include "front_end/storage/report_file.h"
 #include "front_end/storage/report_names.h"
 #include "node/checkers/log_folder.h"
-
-static json_t *load(const char *path, GError **error)
-{
-    g_autofree char *text = NULL;
-    size_t length;
-    if (!g_file_get_contents(path, &text, &length, error)) {
-        return NULL;
-    }
-    // RFC 8259 lets a reader skip the byte order mark that Windows editors add.
-    size_t skip = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
-    json_error_t problem;
-    json_t *json = json_loadb(text + skip, length - skip, 0, &problem);
-    if (!json) {
-        g_set_error(
-            error, RK_ERROR, RK_ERROR_FORMAT,
-            "%s is not a JSON report (line %d: %s); `rankle stacks --format json` saves one", path,
-            problem.line, problem.text);
-    }
-    return json;
-}
 
 static bool show_dumps(const GPtrArray *paths, const RkOutput *output, GError **error)
 {
@@ -81,21 +62,16 @@ static bool show(const char *target, const RkOutput *output, GError **error)
     if (!rk_output_check_inputs(output, (const char *[]){path, NULL}, error)) {
         return false;
     }
-    g_autoptr(json_t) json = load(path, error);
-    if (!json) {
-        return g_file_test(target, G_FILE_TEST_IS_REGULAR) && show_output(target, output, error);
-    }
-    g_autoptr(RkReport) report = rk_report_from_json(json, error);
+    bool is_copied = output->format->render == rk_render_json, is_other_text = false;
+    g_autofree char *copy = NULL;
+    g_autoptr(RkReport) report =
+        rk_report_file_read(path, target, is_copied ? &copy : NULL, &is_other_text, error);
     if (!report) {
-        g_prefix_error(error, "%s is not a report that Rankle can read: ", target);
-        return false;
+        return is_other_text && g_file_test(target, G_FILE_TEST_IS_REGULAR) &&
+               show_output(target, output, error);
     }
-    if (output->format->render != rk_render_json) {
-        return rk_output_write_report(output, report, error);
-    }
-    // As it was saved, with the keys that a later Rankle may have added.
-    g_autofree char *text = rk_render_json_document(json);
-    return rk_output_write_text(output, text, error);
+    return is_copied ? rk_output_write_text(output, copy, error)
+                     : rk_output_write_report(output, report, error);
 }
 
 // The dumps of several hosts may be in a folder each.

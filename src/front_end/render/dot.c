@@ -26,7 +26,9 @@ static void append_escaped(GString *out, const char *text)
         if (strchr("\"\\{}|<>", *text)) {
             g_string_append_c(out, '\\');
         }
-        g_string_append_unichar(out, g_utf8_get_char(text));
+        for (const char *byte = text; byte < g_utf8_next_char(text); byte++) {
+            g_string_append_c(out, *byte);
+        }
         if (*text == '&') {
             g_string_append(out, "amp;");
         }
@@ -38,12 +40,12 @@ static char *format_edge(const RkRankSet *ranks)
 {
     GString *label = g_string_new(NULL);
     g_string_printf(label, "%u:[", rk_rank_set_count(ranks));
+    g_autoptr(RkRankSet) others = rk_rank_set_new();
+    rk_rank_set_add_range(others, 0, RK_MAX_RANKS - 1);
+    rk_rank_set_remove_all(others, ranks);
     uint32_t first = rk_rank_set_next(ranks, 0);
     while (first != RK_NO_RANK && label->len < MAX_RANKS_CHARS) {
-        uint32_t last = first;
-        while (rk_rank_set_contains(ranks, last + 1)) {
-            last++;
-        }
+        uint32_t last = MIN(rk_rank_set_next(others, first), RK_MAX_RANKS) - 1;
         g_string_append_printf(label, last > first ? "%u-%u" : "%u", first, last);
         first = rk_rank_set_next(ranks, last + 1);
         g_string_append(label, first != RK_NO_RANK ? "," : "");
@@ -69,7 +71,7 @@ static char *format_node(const Writer *writer, const RkTreeNode *node)
     g_autofree char *line = rk_frame_format_line(&node->frame);
     g_autoptr(GString) label = g_string_new(name);
     if (line) {
-        g_string_append_printf(label, "@%s", line);
+        g_string_append(g_string_append_c(label, '@'), line);
     }
     if (node->max_repeats > 1) {
         g_string_append_printf(label, " x%u", node->max_repeats);
@@ -77,17 +79,23 @@ static char *format_node(const Writer *writer, const RkTreeNode *node)
     return rk_text_printable(label->str);
 }
 
-static void write_children(Writer *writer, const RkTreeNode *parent, unsigned parent_id)
+// @parent_edge labels the edge to @parent, if there is one.
+static void write_children(Writer *writer, const RkTreeNode *parent, unsigned parent_id,
+                           const char *parent_edge)
 {
     RK_FOREACH (const RkTreeNode, node, parent->children) {
         unsigned id = writer->n_nodes++;
-        g_autofree char *label = format_node(writer, node), *edge = format_edge(node->ranks);
+        g_autofree char *label = format_node(writer, node);
+        g_autofree char *edge = parent_edge && node->ranks == parent->ranks
+                                    ? g_strdup(parent_edge)
+                                    : format_edge(node->ranks);
         g_string_append_printf(writer->out, "\t%u [label=\"", id);
         append_escaped(writer->out, label);
-        g_string_append_printf(writer->out, "\", fillcolor=\"%s\", fontcolor=\"black\"];\n",
-                               choose_colour(writer, edge));
-        g_string_append_printf(writer->out, "\t%u -> %u [label=\"%s\"];\n", parent_id, id, edge);
-        write_children(writer, node, id);
+        g_string_append_printf(
+            writer->out,
+            "\", fillcolor=\"%s\", fontcolor=\"black\"];\n\t%u -> %u [label=\"%s\"];\n",
+            choose_colour(writer, edge), parent_id, id, edge);
+        write_children(writer, node, id, edge);
     }
 }
 
@@ -100,6 +108,6 @@ char *rk_render_dot(const RkReport *report, const RkRenderOptions *options)
                      "\tnode [shape=record, style=filled, labeljust=c, height=0.2];\n"
                      "\t0 [label=\"/\", fillcolor=\"#ffffff\", fontcolor=\"black\"];\n"),
         options->all_frames, colours, 1};
-    write_children(&writer, tree->root, 0);
+    write_children(&writer, tree->root, 0, NULL);
     return g_string_free(g_string_append(writer.out, "}\n"), false);
 }

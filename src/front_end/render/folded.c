@@ -14,8 +14,9 @@ static void count_paths(const RkTreeNode *parent, GString *path, GTree *counts, 
         }
         size_t length = path->len;
         g_autofree char *label = rk_tree_node_label(node, all_frames);
-        g_string_append_printf(path, node->heading ? "%s[%s]" : "%s%s", length ? ";" : "",
-                               g_strdelimit(label, ";", ':'));
+        g_string_append(g_string_append(path, length ? ";" : ""), node->heading ? "[" : "");
+        g_string_append(path, g_strdelimit(label, ";", ':'));
+        g_string_append(path, node->heading ? "]" : "");
         size_t ending_here = node->threads;
         RK_FOREACH (const RkTreeNode, child, node->children) {
             ending_here -=

@@ -1,7 +1,6 @@
 /* html.c: the report as a page that needs nothing else, and runs no script. */
 #include "front_end/render/html_parts.h"
 
-#include "common/base/scoped.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -59,26 +58,44 @@ GString *rk_html_begin_page(void)
 
 static void put_preformatted(GString *page, const char *text)
 {
-    g_autofree char *markup = g_markup_printf_escaped("<pre>%s</pre>\n", text);
-    g_string_append(page, markup);
+    g_autofree char *markup = g_markup_escape_text(text, -1);
+    g_string_append(g_string_append(g_string_append(page, "<pre>"), markup), "</pre>\n");
+}
+
+typedef struct {
+    const GPtrArray *parties;
+    const RkRankSet *culprits;
+} Parties;
+
+static void put_party(GString *page, size_t index, void *data)
+{
+    const Parties *list = data;
+    const RkParty *party = list->parties->pdata[index];
+    rk_html_put(page, "<div class=\"party\">");
+    rk_html_put_ranks(page, party->ranks, list->culprits);
+    rk_html_put(page, "%s%s", party->text ? "" : "in ",
+                party->text             ? party->text
+                : party->place.function ? party->place.function
+                                        : "unknown code");
+    rk_html_put_place(page, &party->place);
+    rk_html_put(page, "</div>");
 }
 
 static void put_verdict(GString *page, const RkVerdict *verdict, const RkRankSet *culprits)
 {
-    RK_FOREACH (const RkParty, party,
-                verdict->details->len ? verdict->details : verdict->culprits) {
-        rk_html_put(page, "<div class=\"party\">");
-        rk_html_put_ranks(page, party->ranks, culprits);
-        rk_html_put(page, "%s%s", party->text ? "" : "in ",
-                    party->text             ? party->text
-                    : party->place.function ? party->place.function
-                                            : "unknown code");
-        rk_html_put_place(page, &party->place);
-        rk_html_put(page, "</div>");
-    }
+    const GPtrArray *parties = verdict->details->len ? verdict->details : verdict->culprits;
+    rk_html_put_list(page, parties->len, "entries", put_party, &(Parties){parties, culprits});
     if (verdict->advice) {
         rk_html_put(page, "<p class=\"faint\">%s</p>", verdict->advice);
     }
+}
+
+static void put_label(GString *page, size_t index, void *labels)
+{
+    const RkLabel *label = ((const GPtrArray *)labels)->pdata[index];
+    rk_html_put(page, "<p>");
+    rk_html_put_ranks(page, label->ranks, NULL);
+    rk_html_put(page, "%s</p>", label->text);
 }
 
 static void put_labels(GString *page, const char *title, const RkLabels *labels)
@@ -87,11 +104,7 @@ static void put_labels(GString *page, const char *title, const RkLabels *labels)
         return;
     }
     rk_html_put(page, "<section><h2>%s</h2>", title);
-    RK_FOREACH (const RkLabel, label, labels->items) {
-        rk_html_put(page, "<p>");
-        rk_html_put_ranks(page, label->ranks, NULL);
-        rk_html_put(page, "%s</p>", label->text);
-    }
+    rk_html_put_list(page, labels->items->len, "entries", put_label, labels->items);
     rk_html_put(page, "</section>");
 }
 
@@ -123,7 +136,8 @@ char *rk_render_html_verdict(const RkReport *report)
 char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
 {
     RkRenderOptions plain = {.all_frames = options->all_frames};
-    g_autofree char *text = rk_render_text(report, &plain);
+    g_autoptr(RkTree) tree = rk_tree_new(report, plain.all_frames);
+    g_autofree char *text = rk_render_text_with_tree(report, tree, &plain);
     g_autoptr(RkRankSet) culprits = rk_verdict_culprit_ranks(report->verdict);
     GString *page = rk_html_begin_page();
     rk_html_put(page, "<title>Rankle: %s</title><p class=\"faint\">Rankle's report%s%s</p>",
@@ -134,7 +148,7 @@ char *rk_render_html(const RkReport *report, const RkRenderOptions *options)
     put_conclusion(page, report, text, culprits, &plain);
     rk_html_put_findings(page, report, plain.all_frames);
     rk_html_put_memory(page, report);
-    rk_html_put_tree(page, report, culprits, plain.all_frames);
+    rk_html_put_tree(page, report, tree, culprits, plain.all_frames);
     put_labels(page, "Notes", report->notes);
     rk_html_put(page, "<section><details%s><summary>As text</summary>",
                 report->subject ? " open" : "");

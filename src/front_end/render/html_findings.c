@@ -33,29 +33,39 @@ static void put_trace(GString *page, const RkFindingStack *trace, bool all_frame
     }
 }
 
+typedef struct {
+    const GArray *findings;
+    bool all_frames;
+} List;
+
+static void put_finding(GString *page, size_t index, void *data)
+{
+    const List *list = data;
+    const RkFinding *finding = &g_array_index(list->findings, RkFinding, index);
+    rk_html_put(page, "<details class=\"branch\"%s><summary>",
+                index < MAX_OPEN_FINDINGS ? " open" : "");
+    if (finding->ranks) {
+        rk_html_put_ranks(page, finding->ranks,
+                          finding->leak || finding->noise ? NULL : finding->ranks);
+    }
+    rk_html_put(page, "<span class=\"function\">%s</span>", finding->kind);
+    if (finding->count > 1) {
+        g_autofree char *count = g_strdup_printf("%" PRId64, finding->count);
+        rk_html_put(page, "<span class=\"faint\">%s %s</span>", count,
+                    finding->leak ? "blocks" : "times");
+    }
+    rk_html_put(page, "</summary><p>%s %s</p>", finding->message,
+                finding->remedy ? finding->remedy : "");
+    for (size_t n = 0; finding->traces && n < finding->traces->len; n++) {
+        put_trace(page, rk_traces_at(finding->traces, n), list->all_frames);
+    }
+    rk_html_put(page, "</details>");
+}
+
 static void put_list(GString *page, const char *title, const GArray *findings, bool all_frames)
 {
     rk_html_put(page, "<section><h2>%s (%u)</h2>", title, findings->len);
-    for (size_t i = 0; i < findings->len; i++) {
-        const RkFinding *finding = &g_array_index(findings, RkFinding, i);
-        rk_html_put(page, "<details class=\"branch\"%s><summary>",
-                    i < MAX_OPEN_FINDINGS ? " open" : "");
-        if (finding->ranks) {
-            rk_html_put_ranks(page, finding->ranks,
-                              finding->leak || finding->noise ? NULL : finding->ranks);
-        }
-        rk_html_put(page, "<span class=\"function\">%s</span>", finding->kind);
-        if (finding->count > 1) {
-            rk_html_put(page, "<span class=\"faint\">%" PRId64 " %s</span>", finding->count,
-                        finding->leak ? "blocks" : "times");
-        }
-        rk_html_put(page, "</summary><p>%s %s</p>", finding->message,
-                    finding->remedy ? finding->remedy : "");
-        for (size_t n = 0; finding->traces && n < finding->traces->len; n++) {
-            put_trace(page, rk_traces_at(finding->traces, n), all_frames);
-        }
-        rk_html_put(page, "</details>");
-    }
+    rk_html_put_list(page, findings->len, "findings", put_finding, &(List){findings, all_frames});
     rk_html_put(page, "</section>");
 }
 

@@ -22,6 +22,14 @@ void rk_html_put(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /** Appends @text, whose lines stay lines. Whatever it holds becomes text. */
 void rk_html_put_text(GString *page, const char *text);
 
+typedef void (*RkHtmlItem)(GString *page, size_t index, void *data);
+
+/**
+ * Calls @put for each of @count items, of which @noun is the plural. Of a long list all but the
+ * first hundred are in closed folds, which a browser need not lay out.
+ */
+void rk_html_put_list(GString *page, size_t count, const char *noun, RkHtmlItem put, void *data);
+
 /** Appends @ranks as a badge, which stands out if all are among @culprits. */
 void rk_html_put_ranks(GString *page, const RkRankSet *ranks, const RkRankSet *culprits);
 
@@ -33,6 +41,6 @@ void rk_html_put_graph(GString *page, const RkReport *report, const RkRankSet *c
 void rk_html_put_pending(GString *page, const RkReport *report, const RkRankSet *culprits,
                          bool is_complete);
 void rk_html_put_memory(GString *page, const RkReport *report);
-void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
-                      bool all_frames);
+void rk_html_put_tree(GString *page, const RkReport *report, const RkTree *threads,
+                      const RkRankSet *culprits, bool all_frames);
 void rk_html_put_findings(GString *page, const RkReport *report, bool all_frames);

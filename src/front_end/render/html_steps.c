@@ -141,7 +141,8 @@ static void put_stacks(GString *page, const RkReport *report)
 {
     g_autoptr(RkRankSet) nobody = rk_rank_set_new();
     size_t start = page->len;
-    rk_html_put_tree(page, report, nobody, false);
+    g_autoptr(RkTree) tree = rk_tree_new(report, false);
+    rk_html_put_tree(page, report, tree, nobody, false);
     if (page->len - start > MAX_STEP_BYTES) {
         g_autofree char *text = rk_render_tree(report, &(RkRenderOptions){0});
         put_answer(g_string_truncate(page, start), "", text, false);

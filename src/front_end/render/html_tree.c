@@ -6,14 +6,23 @@
 #include "front_end/render/tree.h"
 
 enum {
-    MAX_OPEN_BRANCHES = 8, // Of one node. The culprits' are always open.
+    MAX_OPEN_BRANCHES = 8, // Of one node. The culprits' come first among many, and are open too.
+    MAX_UNSORTED_BRANCHES = 50,
+    MAX_OPEN_FRAMES = 5000, // Further branches are closed, since a browser lays out all that shows.
 };
 
 typedef struct {
     GString *page;
     const RkRankSet *culprits;
     bool all_frames;
+    size_t n_open_frames;
 } Drawing;
+
+typedef struct {
+    Drawing *drawing;
+    const GPtrArray *nodes;
+    bool are_visible;
+} Branches;
 
 static void put_frame(const Drawing *drawing, const RkTreeNode *node)
 {
@@ -42,26 +51,48 @@ static bool goes_on(const RkTreeNode *node)
            rk_rank_set_equal(node->ranks, ((RkTreeNode *)node->children->pdata[0])->ranks);
 }
 
-static void put_branches(const Drawing *drawing, const RkTreeNode *parent)
+static void put_branches(Drawing *drawing, const RkTreeNode *parent, bool are_visible);
+
+static void put_branch(GString *page, size_t index, void *data)
 {
-    GString *page = drawing->page;
-    for (size_t i = 0; i < parent->children->len; i++) {
-        const RkTreeNode *node = parent->children->pdata[i];
-        bool is_open =
-            i < MAX_OPEN_BRANCHES || rk_rank_set_is_subset(node->ranks, drawing->culprits);
-        rk_html_put(page, "<details class=\"branch\"%s><summary>", is_open ? " open" : "");
-        rk_html_put_ranks(page, node->ranks, drawing->culprits);
+    const Branches *branches = data;
+    Drawing *drawing = branches->drawing;
+    const RkTreeNode *node = branches->nodes->pdata[index];
+    bool has_room = drawing->n_open_frames < MAX_OPEN_FRAMES || !branches->are_visible;
+    bool is_open = (index < MAX_OPEN_BRANCHES && has_room) ||
+                   (rk_rank_set_is_subset(node->ranks, drawing->culprits) &&
+                    drawing->n_open_frames < 2 * (size_t)MAX_OPEN_FRAMES);
+    bool is_visible = is_open && branches->are_visible;
+    rk_html_put(page, "<details class=\"branch\"%s><summary>", is_open ? " open" : "");
+    rk_html_put_ranks(page, node->ranks, drawing->culprits);
+    put_frame(drawing, node);
+    rk_html_put(page, "</summary>");
+    drawing->n_open_frames += is_visible;
+    while (goes_on(node)) {
+        node = node->children->pdata[0];
+        rk_html_put(page, "<div class=\"frame\">");
         put_frame(drawing, node);
-        rk_html_put(page, "</summary>");
-        while (goes_on(node)) {
-            node = node->children->pdata[0];
-            rk_html_put(page, "<div class=\"frame\">");
-            put_frame(drawing, node);
-            rk_html_put(page, "</div>");
-        }
-        put_branches(drawing, node);
-        rk_html_put(page, "</details>");
+        rk_html_put(page, "</div>");
+        drawing->n_open_frames += is_visible;
     }
+    put_branches(drawing, node, is_visible);
+    rk_html_put(page, "</details>");
+}
+
+static int compare_blame(gconstpointer a, gconstpointer b, gpointer culprits)
+{
+    return rk_rank_set_intersects((*(RkTreeNode *const *)b)->ranks, culprits) -
+           rk_rank_set_intersects((*(RkTreeNode *const *)a)->ranks, culprits);
+}
+
+static void put_branches(Drawing *drawing, const RkTreeNode *parent, bool are_visible)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_copy(parent->children, NULL, NULL);
+    if (nodes->len > MAX_UNSORTED_BRANCHES) {
+        g_ptr_array_sort_with_data(nodes, compare_blame, (gpointer)drawing->culprits);
+    }
+    rk_html_put_list(drawing->page, nodes->len, "branches", put_branch,
+                     &(Branches){drawing, nodes, are_visible});
 }
 
 static void put_section(Drawing *drawing, const RkTree *tree)
@@ -69,15 +100,14 @@ static void put_section(Drawing *drawing, const RkTree *tree)
     if (tree->root->children->len > 0) {
         rk_html_put(drawing->page, tree->has_tasks ? "<section><h2>asyncio's tasks</h2>"
                                                    : "<section><h2>Stacks</h2>");
-        put_branches(drawing, tree->root);
+        put_branches(drawing, tree->root, true);
         rk_html_put(drawing->page, "</section>");
     }
 }
 
-void rk_html_put_tree(GString *page, const RkReport *report, const RkRankSet *culprits,
-                      bool all_frames)
+void rk_html_put_tree(GString *page, const RkReport *report, const RkTree *threads,
+                      const RkRankSet *culprits, bool all_frames)
 {
-    g_autoptr(RkTree) threads = rk_tree_new(report, all_frames);
     g_autoptr(RkTree) tasks = rk_tree_new_of_tasks(report, all_frames);
     Drawing drawing = {page, culprits, all_frames};
     put_section(&drawing, threads);

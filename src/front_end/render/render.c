@@ -1,6 +1,7 @@
 #include "front_end/render/render.h"
 
 #include "common/base/error.h"
+#include "front_end/render/json_writer.h"
 
 static const RkFormat formats[] = {
     {"text", rk_render_text, false}, {"json", rk_render_json, true},
@@ -25,5 +26,7 @@ const RkFormat *rk_format_find(const char *name, GError **error)
 char *rk_render_json(const RkReport *report, const RkRenderOptions *options G_GNUC_UNUSED)
 {
     g_autoptr(json_t) json = rk_report_to_json(report);
-    return rk_render_json_document(json);
+    RkJsonWriter *writer = rk_json_writer_new();
+    rk_json_writer_put(writer, NULL, json);
+    return rk_json_writer_finish(writer);
 }

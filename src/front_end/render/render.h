@@ -2,11 +2,15 @@
 #pragma once
 
 #include "common/model/report_json.h"
+#include "front_end/render/tree.h"
 
 typedef struct {
     bool all_frames; /* Hide, fold and shorten nothing. */
     bool colour;
     unsigned width; /* Of the terminal, in columns; 0 where lines may be of any length. */
+    /* If set, a format may give it the start of a long text, and return only the rest. */
+    void (*take_start)(const char *text, void *taker);
+    void *taker;
 } RkRenderOptions;
 
 typedef struct {
@@ -27,6 +31,10 @@ char *rk_render_folded(const RkReport *report, const RkRenderOptions *options);
 /** Has the findings alone. Files under the current folder get relative paths. */
 char *rk_render_sarif(const RkReport *report, const RkRenderOptions *options);
 
+/** rk_render_text() for a caller that needs the report's @tree too. */
+char *rk_render_text_with_tree(const RkReport *report, const RkTree *tree,
+                               const RkRenderOptions *options);
+
 /** The parts of the text format, for a debugger's prompt. */
 char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options);
 char *rk_render_tree(const RkReport *report, const RkRenderOptions *options);
@@ -38,6 +46,3 @@ char *rk_render_html_verdict(const RkReport *report);
  */
 char *rk_render_queues(const RkReport *report, const RkRankSet *ranks, bool is_recorded,
                        const RkRenderOptions *options);
-
-/** Returns @json as a report's file has it. */
-char *rk_render_json_document(const json_t *json);

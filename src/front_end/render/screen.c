@@ -11,6 +11,9 @@ static const char *const style_codes[] = {
 
 static size_t char_columns(const char *at)
 {
+    if (g_ascii_isprint(*at)) {
+        return 1;
+    }
     gunichar c = g_utf8_get_char(at);
     return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
 }
@@ -36,15 +39,21 @@ void rk_screen_put_within(RkScreen *screen, RkStyle style, const char *text, siz
         return;
     }
     g_autofree char *printable = rk_text_printable(text);
-    bool is_cut = screen->column + count_columns(printable) > last_column;
+    size_t columns = count_columns(printable);
+    bool is_cut = screen->column + columns > last_column;
     const char *end = printable, *code = screen->options->colour ? style_codes[style] : NULL;
-    for (; *end && screen->column + char_columns(end) + is_cut <= last_column;
+    for (; is_cut && screen->column + char_columns(end) < last_column;
          end = g_utf8_next_char(end)) {
         screen->column += char_columns(end);
     }
-    screen->column += is_cut;
-    g_string_append_printf(screen->out, "%s%.*s%s%s", code ? code : "", (int)(end - printable),
-                           printable, is_cut ? "…" : "", code ? "\033[0m" : "");
+    screen->column += is_cut ? 1 : columns;
+    if (code) {
+        g_string_append(screen->out, code);
+    }
+    g_string_append_len(screen->out, printable, is_cut ? end - printable : -1);
+    if (is_cut || code) {
+        g_string_append(g_string_append(screen->out, is_cut ? "…" : ""), code ? "\033[0m" : "");
+    }
 }
 
 static size_t edge(const RkScreen *screen)
@@ -59,6 +68,10 @@ void rk_screen_put(RkScreen *screen, RkStyle style, const char *text)
 
 void rk_screen_put_wrapped(RkScreen *screen, RkStyle style, const char *text, size_t indent)
 {
+    if (!screen->options->width) {
+        rk_screen_put(screen, style, text);
+        return;
+    }
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     g_autoptr(GString) line = g_string_new(NULL);
     size_t column = screen->column;
@@ -72,7 +85,7 @@ void rk_screen_put_wrapped(RkScreen *screen, RkStyle style, const char *text, si
             column = indent;
             gap = 0;
         }
-        g_string_append_printf(line, "%s%s", gap ? " " : "", *word);
+        g_string_append(g_string_append(line, gap ? " " : ""), *word);
         column += gap + columns;
     }
     // A word longer than a line, such as a path, is left for the terminal to break.

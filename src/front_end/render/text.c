@@ -197,9 +197,9 @@ static void put_labels(RkScreen *screen, const RkReport *report, const RkLabels 
     rk_screen_put_remainder(screen, labels->items->len - listed);
 }
 
-static void put_stacks(RkScreen *screen, const RkReport *report, const RkRankSet *culprits)
+static void put_stacks(RkScreen *screen, const RkReport *report, const RkTree *tree,
+                       const RkRankSet *culprits)
 {
-    g_autoptr(RkTree) tree = rk_tree_new(report, screen->options->all_frames);
     if (report->stacks->len > 0 || !report->verdict) {
         if (!report->is_comparison) {
             put_heading(screen, report);
@@ -234,7 +234,8 @@ static char *finish(RkScreen *screen)
     return g_string_free(screen->out, false);
 }
 
-char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
+char *rk_render_text_with_tree(const RkReport *report, const RkTree *tree,
+                               const RkRenderOptions *options)
 {
     RkScreen screen = {.out = g_string_new(NULL), .options = options};
     if (report->subject) {
@@ -254,11 +255,17 @@ char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
     }
     rk_screen_put_variables(&screen, report);
     rk_screen_put_pending(&screen, report, culprits);
-    put_stacks(&screen, report, culprits);
+    put_stacks(&screen, report, tree, culprits);
     if (verdict && verdict->advice) {
         rk_screen_put_sentence(&screen, RK_FAINT, verdict->advice);
     }
     return finish(&screen);
+}
+
+char *rk_render_text(const RkReport *report, const RkRenderOptions *options)
+{
+    g_autoptr(RkTree) tree = rk_tree_new(report, options->all_frames);
+    return rk_render_text_with_tree(report, tree, options);
 }
 
 char *rk_render_verdict(const RkReport *report, const RkRenderOptions *options)
@@ -278,6 +285,7 @@ char *rk_render_tree(const RkReport *report, const RkRenderOptions *options)
 {
     RkScreen screen = {.out = g_string_new(NULL), .options = options};
     g_autoptr(RkRankSet) nobody = rk_rank_set_new();
-    put_stacks(&screen, report, nobody);
+    g_autoptr(RkTree) tree = rk_tree_new(report, options->all_frames);
+    put_stacks(&screen, report, tree, nobody);
     return finish(&screen);
 }

@@ -2,19 +2,20 @@
 #pragma once
 
 #include "common/model/frame.h"
-#include "common/model/labels.h"
 
 typedef struct {
     char *text;
     bool stands_out; /* A few ranks differ from a value that most have. */
 } RkLocalsLine;
 
-/** Adds to @locals the variables of @ranks, which @frame has. */
-void rk_locals_add(RkLabels *locals, const RkFrame *frame, const RkRankSet *ranks);
+/** The variables that some ranks have in one frame, as RkFrame has them. */
+typedef struct {
+    const char *locals, *checksums;
+    const RkRankSet *ranks;
+} RkLocalsSource;
 
-/**
- * Returns RkLocalsLines for @locals, whose kind is a variable's name and whose text is a value.
- * A tab and a checksum may follow the value.
- * A value is shown with its ranks unless all of @ranks have it.
- */
-GArray *rk_locals_format(const RkLabels *locals, const RkRankSet *ranks);
+/** Adds those of @frame to @sources, which is made if NULL, and returned. It borrows @ranks. */
+GArray *rk_locals_add(GArray *sources, const RkFrame *frame, const RkRankSet *ranks);
+
+/** Returns RkLocalsLines. A value is shown with its ranks unless all of @ranks have it. */
+GArray *rk_locals_format(const GArray *sources, const RkRankSet *ranks);

@@ -25,7 +25,8 @@ typedef struct {
     GPtrArray *rows;
     bool all_frames;
     const RkRankSet *culprits;
-    GHashTable *shown; // The nodes to show; NULL for all.
+    GHashTable *shown;  // The nodes to show; NULL for all.
+    GHashTable *locals; // The lines of those, since several layouts are tried.
 } Layout;
 
 static void row_free(gpointer data)
@@ -52,10 +53,8 @@ static char *describe_place(const RkTreeNode *node, bool all_frames)
     const RkFrame *frame = &node->frame;
     g_autofree char *line = rk_frame_format_line(frame);
     GString *place = g_string_new(NULL);
-    if (line) {
-        g_string_printf(place, "  %s", line);
-    } else if (frame->function && frame->module && !frame->signal) {
-        g_string_printf(place, "  %s", frame->module);
+    if (line || (frame->function && frame->module && !frame->signal)) {
+        g_string_append(g_string_append(place, "  "), line ? line : frame->module);
     }
     if (node->max_repeats > 1) {
         g_string_append_printf(place, node->min_repeats < node->max_repeats ? "  ×%u-%u" : "  ×%u",
@@ -72,6 +71,16 @@ static char *describe_place(const RkTreeNode *node, bool all_frames)
 static bool is_culprits(const Layout *layout, const RkTreeNode *node)
 {
     return rk_rank_set_is_subset(node->ranks, layout->culprits);
+}
+
+static GArray *obtain_locals(Layout *layout, const RkTreeNode *node)
+{
+    GArray *lines = g_hash_table_lookup(layout->locals, node);
+    lines = lines ? g_array_ref(lines) : rk_locals_format(node->locals, node->ranks);
+    if (layout->shown) {
+        g_hash_table_insert(layout->locals, (gpointer)node, g_array_ref(lines));
+    }
+    return lines;
 }
 
 static void lay_out_children(Layout *layout, const RkTreeNode *parent, const char *prefix);
@@ -100,7 +109,7 @@ static void lay_out_node(Layout *layout, const RkTreeNode *node, const char *pre
         add_row(layout, inner, rail, RK_FAINT, node->frame.source);
     }
     if (node->locals) {
-        g_autoptr(GArray) lines = rk_locals_format(node->locals, node->ranks);
+        g_autoptr(GArray) lines = obtain_locals(layout, node);
         RK_FOREACH_VALUE (const RkLocalsLine, line, lines) {
             add_row(layout, inner, rail, line->stands_out ? RK_ALERT : RK_PLAIN, line->text);
         }
@@ -122,26 +131,37 @@ static void collect_leaves(const RkTreeNode *node, GPtrArray *leaves)
     }
 }
 
+static void lay_out_nodes(Layout *layout, const GPtrArray *nodes, const char *prefix, bool are_last)
+{
+    for (size_t i = 0; i < nodes->len; i++) {
+        lay_out_node(layout, nodes->pdata[i], prefix, are_last && i + 1 == nodes->len);
+    }
+}
+
 static void lay_out_children(Layout *layout, const RkTreeNode *parent, const char *prefix)
 {
+    if (!layout->shown) {
+        lay_out_nodes(layout, parent->children, prefix, true);
+        return;
+    }
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
-    g_autoptr(GPtrArray) hidden_leaves = g_ptr_array_new();
-    g_autoptr(RkRankSet) hidden_ranks = rk_rank_set_new();
+    g_autoptr(GPtrArray) hidden_sets = g_ptr_array_new();
+    uint32_t n_hidden = 0;
     RK_FOREACH (RkTreeNode, node, parent->children) {
-        if (!layout->shown || g_hash_table_contains(layout->shown, node)) {
+        if (g_hash_table_contains(layout->shown, node)) {
             g_ptr_array_add(shown, node);
         } else {
-            collect_leaves(node, hidden_leaves);
-            rk_rank_set_add_all(hidden_ranks, node->ranks);
+            n_hidden += node->n_leaves;
+            g_ptr_array_add(hidden_sets, (gpointer)node->ranks);
         }
     }
-    for (size_t i = 0; i < shown->len; i++) {
-        lay_out_node(layout, shown->pdata[i], prefix, i + 1 == shown->len && !hidden_leaves->len);
-    }
-    if (hidden_leaves->len) {
-        g_autofree char *who = rk_rank_set_describe(hidden_ranks);
-        g_autofree char *remark = g_strdup_printf("%u more stack%s: %s", hidden_leaves->len,
-                                                  hidden_leaves->len == 1 ? "" : "s", who);
+    lay_out_nodes(layout, shown, prefix, n_hidden == 0);
+    if (n_hidden) {
+        g_autoptr(RkRankSet) ranks =
+            rk_rank_set_join((const RkRankSet **)hidden_sets->pdata, hidden_sets->len);
+        g_autofree char *who = rk_rank_set_describe(ranks);
+        g_autofree char *remark =
+            g_strdup_printf("%u more stack%s: %s", n_hidden, n_hidden == 1 ? "" : "s", who);
         add_row(layout, prefix, "└─ ", RK_FAINT, remark);
     }
 }
@@ -153,35 +173,40 @@ static int compare_leaves(gconstpointer a, gconstpointer b, gpointer layout)
     return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
 }
 
-// Lays out the paths to @count of the sorted @leaves, taken from both ends: the culprits' and the
-// rarest are the likeliest faults, and the commonest show what is normal.
-static void lay_out_paths(Layout *layout, const RkTree *tree, const GPtrArray *leaves, size_t count)
+// Returns the nodes on the paths to @count of the sorted @leaves, taken from both ends: the
+// culprits' and the rarest are the likeliest faults, and the commonest show what is normal.
+static GHashTable *choose_paths(const GPtrArray *leaves, size_t count)
 {
-    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+    GHashTable *shown = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++) {
         RkTreeNode *node = leaves->pdata[i % 2 ? leaves->len - 1 - i / 2 : i / 2];
         while (node && g_hash_table_add(shown, node)) {
             node = node->parent;
         }
     }
-    g_ptr_array_set_size(layout->rows, 0);
-    layout->shown = shown;
-    lay_out_children(layout, tree->root, "");
-    layout->shown = NULL;
+    return shown;
 }
 
 // Returns whether stacks had to be left out.
 static bool lay_out(Layout *layout, const RkTree *tree)
 {
-    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
-    collect_leaves(tree->root, leaves);
-    if (layout->all_frames || leaves->len <= FEW_PATHS) {
+    if (layout->all_frames || tree->root->n_leaves <= FEW_PATHS) {
         lay_out_children(layout, tree->root, "");
         return false;
     }
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+    collect_leaves(tree->root, leaves);
     g_ptr_array_sort_with_data(leaves, compare_leaves, layout);
     for (size_t count = MIN(leaves->len, MAX_ROWS);; count--) {
-        lay_out_paths(layout, tree, leaves, count);
+        g_autoptr(GHashTable) shown = choose_paths(leaves, count);
+        // Each node takes a row, but for the root.
+        if (g_hash_table_size(shown) > MAX_ROWS + 1 && count > MIN_PATHS) {
+            continue;
+        }
+        g_ptr_array_set_size(layout->rows, 0);
+        layout->shown = shown;
+        lay_out_children(layout, tree->root, "");
+        layout->shown = NULL;
         if (layout->rows->len <= MAX_ROWS || count == MIN_PATHS) {
             return count < leaves->len;
         }
@@ -219,7 +244,9 @@ static void put_ranks(RkScreen *screen, const RkTreeNode *node, size_t column, i
 void rk_screen_put_tree(RkScreen *screen, const RkTree *tree, const RkRankSet *culprits)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-    Layout layout = {rows, screen->options->all_frames, culprits};
+    g_autoptr(GHashTable) locals =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    Layout layout = {rows, screen->options->all_frames, culprits, .locals = locals};
     if (lay_out(&layout, tree)) {
         add_row(&layout, "", "", RK_FAINT, "(--all-frames shows every stack)");
     }

@@ -14,35 +14,62 @@ static void group_free(gpointer data)
 {
     RkVariableGroup *group = data;
     rk_rank_set_free(group->ranks);
-    rk_labels_free(group->locals);
+    g_array_unref(group->locals);
+    g_ptr_array_unref(group->own_sets);
     g_free(group);
 }
 
-// Two calls of a recursion are two groups, though they may be at one place.
-static RkVariableGroup *find_group(GPtrArray *groups, const RkFrameVariables *entry)
+// A place and a number. Two calls of a recursion are two groups, though they may be at one place,
+// so a rank's calls at a place are numbered.
+typedef struct {
+    const RkFrameVariables *entry;
+    uint32_t number; // A rank, or the number of a call.
+} Key;
+
+static guint key_hash(gconstpointer data)
 {
-    RK_FOREACH (RkVariableGroup, group, groups) {
-        if (rk_frame_same_place(group->frame, &entry->frame) && group->later == entry->later &&
-            !rk_rank_set_contains(group->ranks, entry->rank)) {
-            return group;
-        }
+    const Key *key = data;
+    return rk_frame_hash(&key->entry->frame) * 31 + key->number * 65599;
+}
+
+static gboolean key_equal(gconstpointer a, gconstpointer b)
+{
+    const Key *x = a, *y = b;
+    return x->number == y->number && x->entry->later == y->entry->later &&
+           rk_frame_same_place(&x->entry->frame, &y->entry->frame);
+}
+
+static RkVariableGroup *obtain_group(GPtrArray *groups, GHashTable *by_call, Key key)
+{
+    RkVariableGroup *group = g_hash_table_lookup(by_call, &key);
+    if (!group) {
+        group = g_new(RkVariableGroup, 1);
+        *group = (RkVariableGroup){
+            rk_rank_set_new(), &key.entry->frame, key.entry->later,
+            .own_sets = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_set_free)};
+        g_ptr_array_add(groups, group);
+        g_hash_table_insert(by_call, g_memdup2(&key, sizeof key), group);
     }
-    RkVariableGroup *group = g_new(RkVariableGroup, 1);
-    *group = (RkVariableGroup){rk_rank_set_new(), &entry->frame, entry->later, rk_labels_new()};
-    g_ptr_array_add(groups, group);
     return group;
 }
 
 GPtrArray *rk_variable_groups_new(const RkReport *report)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GHashTable) calls_by_rank = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_call = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
     RK_FOREACH_VALUE (const RkFrameVariables, entry, report->variables) {
-        if (entry->frame.locals) {
-            RkVariableGroup *group = find_group(groups, entry);
-            g_autoptr(RkRankSet) rank = rk_rank_set_new_single(entry->rank);
-            rk_rank_set_add(group->ranks, entry->rank);
-            rk_locals_add(group->locals, &entry->frame, rank);
+        if (!entry->frame.locals) {
+            continue;
         }
+        Key key = {entry, entry->rank};
+        uint32_t call = GPOINTER_TO_UINT(g_hash_table_lookup(calls_by_rank, &key));
+        g_hash_table_insert(calls_by_rank, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(call + 1));
+        RkVariableGroup *group = obtain_group(groups, by_call, (Key){entry, call});
+        RkRankSet *rank = rk_rank_set_new_single(entry->rank);
+        g_ptr_array_add(group->own_sets, rank);
+        rk_rank_set_add(group->ranks, entry->rank);
+        group->locals = rk_locals_add(group->locals, &entry->frame, rank);
     }
     return groups;
 }

@@ -7,7 +7,8 @@ typedef struct {
     RkRankSet *ranks;
     const RkFrame *frame; /* In the report. */
     bool later;
-    RkLabels *locals; /* As for rk_locals_format(). */
+    GArray *locals;      /* RkLocalsSource */
+    GPtrArray *own_sets; /* Of those. */
 } RkVariableGroup;
 
 /** Returns an RkVariableGroup for each place among @report's variables. */

@@ -10,11 +10,26 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    MAX_UNINDEXED_CHILDREN = 4,
+};
+
+// A node, and what is needed only while the tree is built.
+typedef struct {
+    RkTreeNode node;
+    uint32_t n_stacks;
+    GPtrArray *sets; // The ranks of each of those stacks, once there are two.
+} Node;
+
+typedef struct {
+    RkTree *tree;
+    GHashTable *index; // Each node's children after the first few.
+} Builder;
+
 static void node_free(gpointer data)
 {
     RkTreeNode *node = data;
-    rk_rank_set_free(node->ranks);
-    rk_labels_free(node->locals);
+    g_clear_pointer(&node->locals, g_array_unref);
     g_ptr_array_unref(node->children);
     g_free(node);
 }
@@ -22,7 +37,8 @@ static void node_free(gpointer data)
 static guint node_hash(gconstpointer data)
 {
     const RkTreeNode *node = data;
-    return g_direct_hash(node->parent) * 31 + rk_frame_hash(&node->frame);
+    return (g_direct_hash(node->parent) * 31 + g_direct_hash(node->heading)) * 31 +
+           rk_frame_hash(&node->frame);
 }
 
 static gboolean node_equal(gconstpointer a, gconstpointer b)
@@ -38,29 +54,54 @@ static uint32_t count_threads(const RkStack *stack)
     return MAX(stack->threads, rk_rank_set_count(stack->ranks));
 }
 
-// Adds @stack to the child of @key's parent that equals @key.
-static RkTreeNode *descend(RkTree *tree, RkTreeNode key, const RkStack *stack)
+static RkTreeNode *find_child(const Builder *builder, const RkTreeNode *key)
 {
-    uint32_t repeats = MAX(key.frame.repeats, 1);
-    RkTreeNode *node = g_hash_table_lookup(tree->nodes, &key);
-    if (!node) {
-        key.ranks = rk_rank_set_new();
-        key.children = g_ptr_array_new();
-        key.min_repeats = repeats;
-        key.is_on_gpu |= key.parent && key.parent->is_on_gpu;
-        node = g_memdup2(&key, sizeof key);
-        g_hash_table_add(tree->nodes, node);
-        if (node->parent) {
-            g_ptr_array_add(node->parent->children, node);
+    const GPtrArray *children = key->parent->children;
+    for (size_t i = 0; i < MIN(children->len, MAX_UNINDEXED_CHILDREN); i++) {
+        if (node_equal(children->pdata[i], key)) {
+            return children->pdata[i];
         }
     }
-    if (stack) {
-        rk_rank_set_add_all(node->ranks, stack->ranks);
-        node->threads += stack->gpu.kernel && !node->is_on_gpu ? 0 : count_threads(stack);
-        if (key.frame.locals) {
-            node->locals = node->locals ? node->locals : rk_labels_new();
-            rk_locals_add(node->locals, &key.frame, stack->ranks);
+    return children->len > MAX_UNINDEXED_CHILDREN ? g_hash_table_lookup(builder->index, key) : NULL;
+}
+
+static RkTreeNode *add_node(const Builder *builder, const RkTreeNode *key)
+{
+    RkTreeNode *node = g_memdup2(&(Node){*key}, sizeof(Node)), *parent = key->parent;
+    node->children = g_ptr_array_new();
+    node->min_repeats = MAX(key->frame.repeats, 1);
+    g_ptr_array_add(builder->tree->nodes, node);
+    if (parent) {
+        node->is_on_gpu |= parent->is_on_gpu;
+        g_ptr_array_add(parent->children, node);
+        if (parent->children->len > MAX_UNINDEXED_CHILDREN) {
+            g_hash_table_add(builder->index, node);
         }
+    }
+    return node;
+}
+
+static void add_ranks(Node *node, const RkRankSet *ranks)
+{
+    if (++node->n_stacks == 1) {
+        node->node.ranks = ranks;
+    } else if (node->n_stacks == 2) {
+        node->sets = RK_LIST(node->node.ranks, ranks);
+    } else {
+        g_ptr_array_add(node->sets, (gpointer)ranks);
+    }
+}
+
+// Adds @stack to the child of @key's parent that equals @key; without a parent, to the root.
+static RkTreeNode *descend(Builder *builder, RkTreeNode key, const RkStack *stack)
+{
+    uint32_t repeats = MAX(key.frame.repeats, 1);
+    RkTreeNode *node = key.parent ? find_child(builder, &key) : builder->tree->root;
+    node = node ? node : add_node(builder, &key);
+    add_ranks((Node *)node, stack->ranks);
+    node->threads += stack->gpu.kernel && !node->is_on_gpu ? 0 : count_threads(stack);
+    if (key.frame.locals) {
+        node->locals = rk_locals_add(node->locals, &key.frame, stack->ranks);
     }
     node->min_repeats = MIN(node->min_repeats, repeats);
     node->max_repeats = MAX(node->max_repeats, repeats);
@@ -68,14 +109,15 @@ static RkTreeNode *descend(RkTree *tree, RkTreeNode key, const RkStack *stack)
     return node;
 }
 
-static RkTreeNode *descend_heading(RkTree *tree, RkTreeNode *parent, const RkStack *stack,
+static RkTreeNode *descend_heading(Builder *builder, RkTreeNode *parent, const RkStack *stack,
                                    const char *format, const char *name)
 {
     const char *heading = rk_text_intern_printf(format, name ? name : "?");
-    return descend(tree, (RkTreeNode){.parent = parent, .heading = heading}, stack);
+    return descend(builder, (RkTreeNode){.parent = parent, .heading = heading}, stack);
 }
 
-static RkTreeNode *add_frames(RkTree *tree, RkTreeNode *node, const RkStack *stack, bool all_frames)
+static RkTreeNode *add_frames(Builder *builder, RkTreeNode *node, const RkStack *stack,
+                              bool all_frames)
 {
     g_autoptr(GArray) frames =
         all_frames ? g_array_ref(stack->frames) : rk_stack_essential_frames(stack);
@@ -83,7 +125,7 @@ static RkTreeNode *add_frames(RkTree *tree, RkTreeNode *node, const RkStack *sta
         rk_frames_fold_recursion(frames);
     }
     if (frames->len == 0) {
-        descend(tree,
+        descend(builder,
                 (RkTreeNode){
                     .parent = node, .heading = rk_text_intern("no frames"), .note = stack->note},
                 stack);
@@ -91,69 +133,70 @@ static RkTreeNode *add_frames(RkTree *tree, RkTreeNode *node, const RkStack *sta
     for (size_t i = 0; i < frames->len; i++) {
         RkTreeNode key = {
             .parent = node, .frame = *rk_frames_at(frames, i), .note = i ? NULL : stack->note};
-        node = descend(tree, key, stack);
+        node = descend(builder, key, stack);
     }
     return node;
 }
 
 // Adds the frames from @first to before @end, as a stack of their own.
-static RkTreeNode *add_part(RkTree *tree, RkTreeNode *node, RkStack part, size_t first, size_t end,
-                            bool all_frames)
+static RkTreeNode *add_part(Builder *builder, RkTreeNode *node, RkStack part, size_t first,
+                            size_t end, bool all_frames)
 {
     g_autoptr(GArray) frames =
         g_array_append_vals(rk_frames_new(), rk_frames_at(part.frames, first), end - first);
     part.frames = frames;
-    return first < end ? add_frames(tree, node, &part, all_frames) : node;
+    return first < end ? add_frames(builder, node, &part, all_frames) : node;
 }
 
-static RkTreeNode *add_kernel(RkTree *tree, RkTreeNode *node, const RkStack *stack, bool all_frames)
+static RkTreeNode *add_kernel(Builder *builder, RkTreeNode *node, const RkStack *stack,
+                              bool all_frames)
 {
     const RkGpuThreads *gpu = &stack->gpu;
-    node = add_part(tree, node, *stack, 0, gpu->host_frames, all_frames);
+    node = add_part(builder, node, *stack, 0, gpu->host_frames, all_frames);
     const char *heading = gpu->grid && gpu->block
                               ? rk_text_intern_printf("%s <<<%s, %s>>>", rk_gpu_name_kernel(gpu),
                                                       gpu->grid, gpu->block)
                               : rk_gpu_name_kernel(gpu);
-    node =
-        descend(tree, (RkTreeNode){.parent = node, .heading = heading, .is_on_gpu = true}, stack);
-    node = add_part(tree, node, *stack, gpu->host_frames, stack->frames->len, all_frames);
+    node = descend(builder, (RkTreeNode){.parent = node, .heading = heading, .is_on_gpu = true},
+                   stack);
+    node = add_part(builder, node, *stack, gpu->host_frames, stack->frames->len, all_frames);
     const char *threads = rk_gpu_describe_threads(gpu);
     if (threads) {
         const char *remark =
             rk_text_intern_printf("(%s%s)", threads, stack->failed ? ", at fault" : "");
-        descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+        descend(builder, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
     if (gpu->stopped_at) {
         const char *remark = rk_text_intern_printf("(the warp ran on to %s)", gpu->stopped_at);
-        descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+        descend(builder, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
     return node;
 }
 
-static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool names_programs)
+static void add_stack(Builder *builder, const RkStack *stack, bool all_frames, bool names_programs)
 {
-    RkTreeNode *node = descend(tree, (RkTreeNode){0}, stack);
+    RkTreeNode *node = descend(builder, (RkTreeNode){0}, stack);
     if (stack->app) {
-        node = descend_heading(tree, node, stack, "$%s", stack->app);
+        node = descend_heading(builder, node, stack, "$%s", stack->app);
     }
     if (stack->child) {
-        node = descend_heading(tree, node, stack, "child process %s", stack->program);
+        node = descend_heading(builder, node, stack, "child process %s", stack->program);
     } else if (names_programs && !stack->exception && (stack->program || !stack->gpu.kernel)) {
-        node = descend_heading(tree, node, stack, "program %s", stack->program);
+        node = descend_heading(builder, node, stack, "program %s", stack->program);
     }
     if (stack->exception) {
-        node = descend_heading(tree, node, stack,
+        node = descend_heading(builder, node, stack,
                                stack->handled ? "traceback of the earlier %s" : "traceback of %s",
                                stack->exception);
     }
     if (stack->thread && stack->task_state) {
-        node = descend_heading(tree, node, stack, "task %s", stack->thread);
+        node = descend_heading(builder, node, stack, "task %s", stack->thread);
     } else if (stack->thread && !rk_stack_is_main(stack)) {
         const char *format = g_str_equal(stack->thread, "thread") ? "other threads" : "thread %s";
-        node = descend_heading(tree, node, stack, format, stack->thread);
+        node = descend_heading(builder, node, stack, format, stack->thread);
     }
-    node = stack->gpu.kernel ? add_kernel(tree, node, stack, all_frames)
-                             : add_frames(tree, node, stack, all_frames);
+    node = stack->gpu.kernel ? add_kernel(builder, node, stack, all_frames)
+                             : add_frames(builder, node, stack, all_frames);
     const char *waits = stack->task_state
                             ? rk_task_describe_state(stack->task_state, stack->awaited_task)
                             : stack->waits;
@@ -161,7 +204,7 @@ static void add_stack(RkTree *tree, const RkStack *stack, bool all_frames, bool 
         const char *remark =
             rk_text_intern_printf("(%s%s%s)", stack->holds_gil ? "holds the GIL" : "",
                                   stack->holds_gil && waits ? ", and " : "", waits ? waits : "");
-        descend(tree, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
+        descend(builder, (RkTreeNode){.parent = node, .heading = remark, .is_remark = true}, stack);
     }
 }
 
@@ -187,25 +230,57 @@ static int compare_nodes(gconstpointer a, gconstpointer b)
     return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
 }
 
+// The parent's ranks are known.
+static void join_ranks(RkTree *tree, Node *node)
+{
+    g_autoptr(GPtrArray) sets = g_steal_pointer(&node->sets);
+    const Node *parent = (const Node *)node->node.parent;
+    if (parent && parent->n_stacks == node->n_stacks) {
+        node->node.ranks = parent->node.ranks;
+    } else if (node->n_stacks != 1) {
+        RkRankSet *ranks =
+            sets ? rk_rank_set_join((const RkRankSet **)sets->pdata, sets->len) : rk_rank_set_new();
+        g_ptr_array_add(tree->own_sets, ranks);
+        node->node.ranks = ranks;
+    }
+}
+
+// The nodes are in the order of their making, so each comes after its parent.
+static void complete(RkTree *tree)
+{
+    RK_FOREACH (Node, node, tree->nodes) {
+        join_ranks(tree, node);
+    }
+    for (size_t i = tree->nodes->len; i-- > 0;) {
+        RkTreeNode *node = tree->nodes->pdata[i];
+        if (node->children->len > 1) {
+            g_ptr_array_sort(node->children, compare_nodes);
+        }
+        node->n_leaves = MAX(node->n_leaves, 1);
+        if (node->parent) {
+            node->parent->n_leaves += node->n_leaves;
+        }
+    }
+}
+
 static RkTree *build(const RkReport *report, const GPtrArray *stacks, bool all_frames)
 {
     RkTree *tree = g_new0(RkTree, 1);
-    tree->nodes = g_hash_table_new_full(node_hash, node_equal, node_free, NULL);
-    tree->root = descend(tree, (RkTreeNode){0}, NULL);
+    g_autoptr(GHashTable) index = g_hash_table_new(node_hash, node_equal);
+    Builder builder = {tree, index};
+    tree->nodes = g_ptr_array_new_with_free_func(node_free);
+    tree->own_sets = g_ptr_array_new_with_free_func((GDestroyNotify)rk_rank_set_free);
+    tree->root = add_node(&builder, &(RkTreeNode){.max_repeats = 1});
     bool names_programs = has_several_programs(report);
     tree->has_tasks = stacks == report->tasks;
     RK_FOREACH (const RkStack, stack, stacks) {
         if (!all_frames && !tree->has_tasks && rk_stack_is_idle_library_thread(stack)) {
             tree->hidden_threads += count_threads(stack);
         } else if (all_frames || !rk_stack_only_holds_traceback(stack)) {
-            add_stack(tree, stack, all_frames, names_programs);
+            add_stack(&builder, stack, all_frames, names_programs);
         }
     }
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, tree->nodes);
-    for (gpointer node; g_hash_table_iter_next(&nodes, &node, NULL);) {
-        g_ptr_array_sort(((RkTreeNode *)node)->children, compare_nodes);
-    }
+    complete(tree);
     return tree;
 }
 
@@ -222,7 +297,8 @@ RkTree *rk_tree_new_of_tasks(const RkReport *report, bool all_frames)
 void rk_tree_free(RkTree *tree)
 {
     if (tree) {
-        g_hash_table_unref(tree->nodes);
+        g_ptr_array_unref(tree->nodes);
+        g_ptr_array_unref(tree->own_sets);
         g_free(tree);
     }
 }

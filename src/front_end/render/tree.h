@@ -5,13 +5,14 @@
 
 typedef struct RkTreeNode {
     RkFrame frame;
-    const char *heading; /* If set, the node is no frame but names a program, thread or child. */
-    const char *note;    /* Why the stacks that start here lack their outer frames, or NULL. */
-    bool is_remark;      /* The heading says what the threads that end here wait for or hold. */
-    bool is_on_gpu;      /* Its threads are a kernel's, and do not count in the host's nodes. */
-    RkLabels *locals;    /* A variable's name is the kind, and its value the text. Or NULL. */
-    RkRankSet *ranks;
+    const char *heading;    /* If set, the node is no frame but names a program, thread or child. */
+    const char *note;       /* Why the stacks that start here lack their outer frames, or NULL. */
+    bool is_remark;         /* The heading says what the threads that end here wait for or hold. */
+    bool is_on_gpu;         /* Its threads are a kernel's, and do not count in the host's nodes. */
+    GArray *locals;         /* RkLocalsSource, or NULL. */
+    const RkRankSet *ranks; /* Often a stack's or the parent's, so the report must outlive it. */
     uint32_t threads;
+    uint32_t n_leaves;                 /* At or below it. */
     uint32_t min_repeats, max_repeats; /* Of a folded recursion; 1 and 1 otherwise. */
     struct RkTreeNode *parent;
     GPtrArray *children; /* Headings last, and otherwise the one with the fewest ranks first. */
@@ -21,7 +22,7 @@ typedef struct {
     RkTreeNode *root;
     uint32_t hidden_threads;
     bool has_tasks; /* Its nodes count asyncio's tasks, and not threads. */
-    GHashTable *nodes;
+    GPtrArray *nodes, *own_sets;
 } RkTree;
 
 /** Without @all_frames the tree has only essential frames, and no idle library threads. */

@@ -6,6 +6,7 @@
 #include "node/runtimes/jax_calls.h"
 #include "node/runtimes/libraries.h"
 #include "node/runtimes/origin.h"
+#include "node/runtimes/role_cache.h"
 #include "node/runtimes/torch_calls.h"
 
 #include <string.h>
@@ -121,7 +122,7 @@ static bool is_mpi_call(const RkFrame *frame, RkMpiCall *call)
                                       call));
 }
 
-static bool is_mpi(const RkFrame *frame)
+static bool has_mpi_name(const RkFrame *frame)
 {
     RkMpiCall call;
     bool is_python_hook = frame->glue && rk_text_matches(frame->module, "librankle-preload.*");
@@ -146,14 +147,30 @@ static bool is_gpu_runtime(const RkFrame *frame)
     return (toolkit && strstr(toolkit, "-linux/include/")) || strstr(frame->file, "/cuda/include/");
 }
 
+enum {
+    IN_MPI = 1 << 0,
+    IN_RUNTIME = 1 << 1,
+};
+
+static unsigned classify(const RkFrame *frame)
+{
+    bool in_mpi = has_mpi_name(frame);
+    bool in_runtime =
+        frame->glue || (!rk_frame_is_python(frame) &&
+                        (frame->signal || in_mpi || rk_module_is_runtime(frame->module) ||
+                         is_startup(frame) || rk_text_matches(frame->function, runtime_functions) ||
+                         rk_path_is_system_header(frame->file) || is_gpu_runtime(frame)));
+    return (in_mpi ? IN_MPI : 0) | (in_runtime ? IN_RUNTIME : 0);
+}
+
+static bool is_mpi(const RkFrame *frame)
+{
+    return rk_role_cache_obtain(frame, classify) & IN_MPI;
+}
+
 bool rk_frame_is_runtime(const RkFrame *frame)
 {
-    if (frame->glue || rk_frame_is_python(frame)) {
-        return frame->glue;
-    }
-    return frame->signal || rk_module_is_runtime(frame->module) || is_mpi(frame) ||
-           is_startup(frame) || rk_text_matches(frame->function, runtime_functions) ||
-           rk_path_is_system_header(frame->file) || is_gpu_runtime(frame);
+    return rk_role_cache_obtain(frame, classify) & IN_RUNTIME;
 }
 
 // Tests for a function that a program may call, such as cuInit.
@@ -347,7 +364,7 @@ bool rk_stack_only_holds_traceback(const RkStack *stack)
 {
     bool is_held = false;
     RK_FOREACH_VALUE (const RkFrame, frame, stack->frames) {
-        if (rk_frame_is_python(frame) && !frame->glue && *frame->file != '<' &&
+        if (rk_frame_is_python(frame) && !frame->glue && (!frame->file || *frame->file != '<') &&
             !rk_frame_is_python_library(frame)) {
             return false;
         }
@@ -372,6 +389,7 @@ GArray *rk_stack_essential_frames(const RkStack *stack)
             continue;
         }
         bool is_runtime = rk_frame_is_runtime(&frame);
+        bool is_users = !is_runtime;
         if (is_mpi(&frame)) {
             RkMpiCall call;
             next = end_of_mpi(stack, i);
@@ -389,7 +407,7 @@ GArray *rk_stack_essential_frames(const RkStack *stack)
             is_runtime = false; // Nameless: show the next one in its place.
         }
         in_runtime = is_runtime && !frame.signal;
-        has_users = has_users || !rk_frame_is_runtime(rk_frames_at(stack->frames, i));
+        has_users = has_users || is_users;
         i = next;
     }
     return shown;
