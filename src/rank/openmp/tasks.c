@@ -1,5 +1,7 @@
 /* tasks.c: explicit tasks. The runtime copies a task's data, and calls its body with the copy. We
  * have it copy a header too, which says whom the task follows and who waits for it. */
+#include "rank/openmp/tasks.h"
+
 #include "rank/openmp/order.h"
 #include "rank/openmp/runtime.h"
 
@@ -92,14 +94,8 @@ static void copy_task(void *to, void *from)
     rk_release(header->start);
 }
 
-static void run_task(void *copy)
+static void run_body(const Header *header, void *data)
 {
-    const Header *header = copy;
-    long *data = (long *)((char *)copy + header->offset);
-    if (header->is_loop) {
-        data[0] = header->head[0];
-        data[1] = header->head[1];
-    }
     RkTask interrupted = rk_task;
     const RkTask *parent = &header->parent;
     rk_task = (RkTask){parent->barrier, parent->next_barrier, parent->team, rk_token_new(),
@@ -117,6 +113,32 @@ static void run_task(void *copy)
     rk_release(parent->group);
     rk_release(parent->barrier);
     rk_task = interrupted;
+}
+
+static void run_task(void *copy)
+{
+    const Header *header = copy;
+    long *data = (long *)((char *)copy + header->offset);
+    if (header->is_loop) {
+        data[0] = header->head[0];
+        data[1] = header->head[1];
+    }
+    run_body(header, data);
+}
+
+void *rk_task_prepare(void (*body)(void *data), const uintptr_t *dependences)
+{
+    Header *header = malloc(sizeof *header + count_dependences(dependences) * sizeof(Dependence));
+    if (header) {
+        copy_task(header, &(Header){.body = body, .list = dependences, .parent = rk_task});
+    }
+    return header;
+}
+
+void rk_task_run(void *task, void *data)
+{
+    run_body(task, data);
+    free(task);
 }
 
 static long create(RkRuntimeFunction *original, RkArguments *arguments, Header *header)
