@@ -32,6 +32,7 @@ static const Case c_cases[] = {
     {"worker-passes", "barrier: barrier", "barrier", "part of the team has passed by"},
     {"master-passes", "barrier: region barrier", "barrier", "part of the team has passed by"},
     {"late", "open: barrier -"},
+    {"nested", "open: region -"},
 };
 
 static const Case python_cases[] = {

@@ -81,6 +81,16 @@ static int rate_critical(const RkWaiter *waiter, const RkWaiter *other)
                         : waiter->is_asleep && other->waits == RK_WAIT_BARRIER;
 }
 
+// The runtime does not say which inner team a thread is in. The masters of other teams are no
+// members, and a thread that is at work in another region than the waiter's is the likeliest.
+static int rate_inner_member(const RkWaiter *waiter, const RkWaiter *other)
+{
+    if (!other->region || other->is_main || other->waits == RK_WAIT_REGION) {
+        return 0;
+    }
+    return other->waits == RK_WAIT_BARRIER ? 1 : 2 + (other->region != waiter->region);
+}
+
 // Returns how likely @other, of the same process, holds up an OpenMP wait; 0 if it does not.
 static int rate_team_member(const RkWaiter *waiter, const RkWaiter *other)
 {
@@ -91,6 +101,9 @@ static int rate_team_member(const RkWaiter *waiter, const RkWaiter *other)
         // One that has yet to arrive. An idle worker is not part of the main thread's team.
         return other->region && other->waits != RK_WAIT_BARRIER;
     default:
+        if (waiter->region && waiter->place.function) {
+            return rate_inner_member(waiter, other);
+        }
         return other->region && waiter->place.function ? 1 + (other->waits != RK_WAIT_BARRIER) : 0;
     }
 }
