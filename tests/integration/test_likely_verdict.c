@@ -53,6 +53,15 @@ static void test_in_another_call(gconstpointer mpi)
     assert_jq("report.json", ".verdict.summary | startswith(\"Rank 1 is not running\")", "true");
 }
 
+// That the debugger has halted the ranks does not hide what they wait for.
+static void test_attached(void)
+{
+    g_autoptr(Job) job = start_roles("mpich", "recv recv recv recv");
+    survey_until(job, "", SURVEY_VERDICT, "deadlock likely 0-3");
+    g_autofree char *text = shell_output("$RANKLE debug --batch -ex why %d", job->pid);
+    assert_contains(text, "Deadlock (likely)");
+}
+
 static void test_finalizing(gconstpointer mpi)
 {
     g_autoptr(Job) job = start_roles(mpi, "finalize finalize finalize barrier");
@@ -100,5 +109,6 @@ int main(int argc, char **argv)
     if (g_test_slow()) {
         survey_add_test_per_mpi("/likely/in-another-call", test_in_another_call);
     }
+    g_test_add_func("/attached", test_attached);
     return suite_run();
 }

@@ -123,6 +123,16 @@ static void add_wait(const Guesses *guesses, uint32_t rank, const RkPosition *po
     }
 }
 
+// In a job that was attached to, only the stack shows that a rank was halted inside a wait.
+static void see_through_halt(const RkJobGraph *job, RkRankFacts *facts)
+{
+    if (job->history->sees_through_halts && !job->history->in_mpi &&
+        facts->hindrance == RK_HINDRANCE_DEBUGGER && facts->stop->kind == RK_HALT_PLAIN) {
+        facts->hindrance = RK_HINDRANCE_NONE;
+        facts->stop = NULL;
+    }
+}
+
 void rk_source_stacks(RkJobGraph *job, const RkRankRoles *roles)
 {
     Guesses guesses = {job, roles, rk_rank_roles_could_match(roles)};
@@ -141,6 +151,7 @@ void rk_source_stacks(RkJobGraph *job, const RkRankRoles *roles)
             facts->is_moving = position->moving;
             facts->is_waiting = role == RK_PAIRED || role == RK_COLLECTING;
             if (role != RK_ACTIVE) {
+                see_through_halt(job, facts);
                 add_wait(&guesses, rank, position);
             }
             if (role != RK_ACTIVE && (role != RK_PAIRED || pairs_are_stuck)) {
