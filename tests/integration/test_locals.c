@@ -39,7 +39,7 @@ static void test_c(gconstpointer compiler)
     assert_crash("kinds",
                  "out=0x0 | shade=2 | n=42 | fresh | dt=0.25 | label=\"inlet\" | calls=5 | "
                  "done=false | grade='B' | byte=200 | big=-5000000000 | ratio=0.1 | wide=2.5 | "
-                 "z=(1.5,-2.0) | phase=SOLVE | api_token=<hidden> | url=<hidden> | "
+                 "z=(1.5,-2.0) | phase=SOLVE | api_token=<hidden> | url=<hidden> | hub=<hidden> | "
                  "wild=0x1230 <unmapped>");
     assert_crash("members", "i=3 | grid->nx=8 | grid->cells=0x0 | steps=17");
 }

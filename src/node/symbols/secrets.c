@@ -6,12 +6,18 @@
 
 #define SECRET_WORDS "pass|pwd|(?<![a-z])pw(?![a-z])|secret|token|key|cred|auth|cookie|bearer"
 
+// The tokens of Hugging Face, GitHub, GitLab, OpenAI and others, Slack, AWS and Google, and a JWT.
+#define TOKEN_SHAPES                                                                               \
+    "(?-i)\\b((hf|gh[opsur])_[A-Za-z0-9]{20}|(github_pat_|glpat-|sk-|xox[abp]-|wandb_v1_)[\\w-]{"  \
+    "20}|"                                                                                         \
+    "A[KS]IA[A-Z0-9]{16}|(AIza|eyJ)[\\w-]{17})"
+
 bool rk_string_may_be_secret(const char *name, const char *text)
 {
     const GRegexCompileFlags flags = G_REGEX_CASELESS | G_REGEX_RAW;
     return g_regex_match_simple(SECRET_WORDS, name, flags, 0) ||
            g_regex_match_simple("(" SECRET_WORDS ")\\w*[\"' ]*[=:]|://[^/ ]*:[^/ ]*(@|…)|"
-                                "bearer |-----BEGIN",
+                                "bearer |-----BEGIN|" TOKEN_SHAPES,
                                 text, flags, 0);
 }
 
