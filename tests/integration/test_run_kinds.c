@@ -74,6 +74,30 @@ static void test_static(void)
     }
 }
 
+// The kernel would withhold its privileges from a traced process.
+static void test_set_uid_in_place(void)
+{
+    shell_ok(
+        "mkdir -p bin && cp \"$(command -v grep)\" bin/plain && cp bin/plain bin/privileged && "
+        "chmod u+s bin/privileged && cat >become.c <<'END'\n"
+        "#include <stdlib.h>\n"
+        "#include <unistd.h>\n"
+        "int main(int argc, char **argv) {\n"
+        "  unsetenv(\"LD_PRELOAD\"); // As if the file were another user's.\n"
+        "  execlp(argv[1], argv[1], \"-c\", \"TracerPid:.0\", \"/proc/self/status\", (char *)0);\n"
+        "  return 9;\n"
+        "}\n"
+        "END\n"
+        "gcc become.c -o become");
+    const char *const cases[][2] = {
+        {"plain", "0\n"}, {"privileged", "1\n"}, {"bin/privileged", "1\n"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Output) job =
+            shell("PATH=\"$PATH:$PWD/bin\" \"$RANKLE\" run -- ./become %s", cases[i][0]);
+        g_assert_cmpstr(job->out, ==, cases[i][1]);
+    }
+}
+
 // Under a launcher's name it is no rank. Importing PyTorch may rename the main thread.
 static void test_renamed_launcher(void)
 {
@@ -97,6 +121,7 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     shell_ok(BUILD_ORDINARY "-o ordinary");
+    g_test_add_func("/serial/set-uid-in-place", test_set_uid_in_place);
     g_test_add_func("/serial/fault", test_serial_fault);
     g_test_add_func("/serial/mended-fault-is-no-cause", test_mended_fault_is_no_cause);
     g_test_add_func("/serial/standstill", test_serial_standstill);

@@ -11,6 +11,7 @@
 #include "rank/preload/link.h"
 #include "rank/preload/next_function.h"
 #include "rank/preload/prints.h"
+#include "rank/preload/privileged_programs.h"
 #include "rank/preload/python.h"
 #include "rank/preload/python_spawn.h"
 #include "rank/preload/record_gate.h"
@@ -109,6 +110,7 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     rk_children_prepare();
     rk_runtime_messages_prepare();
     rk_prints_prepare();
+    rk_privileged_programs_prepare(role == RK_ROLE_WATCHED);
     rk_fallback_prepare_exits();
     has_fallback = rk_fallback_prepare();
     if (has_fallback) {
