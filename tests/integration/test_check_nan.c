@@ -39,6 +39,7 @@ static const Case cases[] = {
     {"coroutine", "./habits coroutine", "coroutine 1 NaN from log()"},
     {"hold", "./habits hold", "updated 1 Division by zero in 1 / 0"},
     {"masked", "./habits mask", "", CUT_SHORT},
+    {"long-double", "./habits long", "", CUT_SHORT},
     {"children", "./habits children", "children 2002 NaN from 0 / 0"},
     {"killed", "./habits killed", "killed 50 NaN from 0 / 0", CUT_SHORT},
     {"many", "env COUNT=5003 ./habits flood",
@@ -121,6 +122,45 @@ static void test_detours(gconstpointer compiler)
     if (!strstr(compiler, "-Ofast")) {
         assert_jq(CHECKED, DOUBTFUL " - [.findings[].place.function]", "[]");
     }
+}
+
+#define DOUBTS "[.findings[] | [.place.function, has(\"remedy\")]]"
+
+static void test_hoisted(gconstpointer compiler)
+{
+    shell_ok("%s -g \"$FIXTURES/nan_hoisted.c\" -o hoisted", (const char *)compiler);
+    run_both("", "env CELLS=9 ./hoisted", 0);
+    run_both("", "env CELLS=9 ./hoisted faulty", 1);
+    assert_jq(CHECKED, DOUBTS " | map(.[0]) | unique", "[\"add_ratios\",\"add_up\",\"fill\"]");
+    assert_jq(CHECKED, DOUBTS " | index([[\"fill\", false]]) != null", "true");
+
+    // These loops are too long to follow to their end.
+    g_autofree char *text = check(1, "--tool nan -- env CELLS=5000 ./hoisted");
+    assert_contains(text, "This may be harmless");
+    assert_jq(CHECKED, DOUBTS " | all(.[1])", "true");
+    check_ok(1, "--tool nan -- env CELLS=5000 ./hoisted faulty");
+    assert_jq(CHECKED, DOUBTS " | index([[\"add_ratios\", false]]) != null", "true");
+}
+
+#define PLUGIN " -g -D_GNU_SOURCE \"$FIXTURES/nan_plugin.c\" -o "
+
+static void test_unwrapped_signal_calls(void)
+{
+    shell_ok("gcc -DHOST" PLUGIN "host && gcc -shared -fPIC" PLUGIN "deep.so && "
+             "gcc -shared -fPIC -O2 -DRAW" PLUGIN "raw.so && gcc -O2 -DRAW" PLUGIN "raw");
+    run_both("", "./host ./deep.so", 1);
+    assert_findings("nan 0 host\nnan 0 plugin");
+    run_both("", "./host ./raw.so", 1);
+    assert_findings("nan 0 host");
+    assert_jq(CHECKED, ".unreached[].reason | test(\"system calls of its own\")", "true");
+    run_both("", "./raw", 2);
+}
+
+static void test_blind_spots(void)
+{
+    build_fixtures();
+    g_autofree char *text = check(0, "--tool nan -- ./nans none");
+    assert_contains(text, "It does not see long double");
 }
 
 // Other tools would list the finding on the fewest ranks first.
@@ -252,6 +292,10 @@ int main(int argc, char **argv)
     if (g_test_slow() && __builtin_cpu_supports("avx512f")) {
         g_test_add_data_func("/vector-math/avx512", "-O3 -march=skylake-avx512", test_vector_math);
     }
+    g_test_add_data_func("/hoisted/clang", "clang -O2", test_hoisted);
+    g_test_add_data_func("/hoisted/gcc-fast", "gcc -Ofast", test_hoisted);
+    g_test_add_func("/unwrapped-signal-calls", test_unwrapped_signal_calls);
+    g_test_add_func("/blind-spots", test_blind_spots);
     g_test_add_func("/math-library", test_math_library);
     g_test_add_func("/flood", test_flood);
     g_test_add_func("/fortran", test_fortran);

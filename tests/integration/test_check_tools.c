@@ -24,6 +24,14 @@ static void test_openmp(gconstpointer compiler)
     shell_ok("test \"$(" CHECK "--tool tsan -- ./sharing)\" = \"$(./plain)\"");
 }
 
+static void test_openmp_targets(void)
+{
+    shell_ok("gcc -g -fopenmp -foffload=disable -fsanitize=thread \"$FIXTURES/openmp_targets.c\" "
+             "-o targets");
+    assert_only_real_races("./targets", "unawaited");
+    shell_ok("test \"$(" CHECK "--tool tsan -- ./targets)\" = '4 7'");
+}
+
 // Only the plugin has the runtime in its scope.
 static void test_openmp_in_plugin(void)
 {
@@ -66,6 +74,12 @@ static void test_origins(void)
               "[\"printed\",\"written\"]");
     shell_ok("cp out/suppressions.txt known");
     check_ok(0, "--tool memcheck --suppressions known -- ./app unset >/dev/null");
+
+    // Valgrind gives two variables of one frame the same origin.
+    shell_ok("printf 'UninitCondition unset_and_forked.c:%%s\\n' "
+             "$(grep -n 'at: reviewed' \"$FIXTURES/unset_and_forked.c\" | cut -d: -f1) >known");
+    check_ok(1, "--tool memcheck --suppressions known -- ./app locals >/dev/null");
+    assert_findings("UninitCondition 0 fresh origin=?");
 }
 
 static void test_children(gconstpointer tool)
@@ -87,6 +101,7 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     g_setenv("OMP_WAIT_POLICY", "passive", true);
     g_test_add_data_func("/openmp/gcc", "gcc", test_openmp);
+    g_test_add_func("/openmp/targets", test_openmp_targets);
     g_test_add_func("/origins", test_origins);
     g_test_add_data_func("/children/memcheck", "memcheck", test_children);
     if (g_test_slow()) {

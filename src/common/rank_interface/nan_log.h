@@ -4,6 +4,7 @@
  * the operands' bits as doubles are hexadecimal. A site's frames follow it, innermost first.
  *
  *   site SITE MICROSECONDS EXCEPTION OPERATION ELEMENT_BYTES LANE N_LANES A B C
+ *   unused                         The site's result was not seen to be used.
  *   native ADDRESS PATH            The address is the file's own, and within the instruction.
  *   python LINE FUNCTION PATH
  *   count SITE COUNT               The largest holds. It may come before its site.
@@ -18,8 +19,10 @@
 
 /** Why something may have been missed. */
 typedef enum {
-    RK_NAN_GAP_SAMPLED, /* The traps were used up. */
-    RK_NAN_GAP_MASKED,  /* A thread ended with the exceptions masked. */
-    RK_NAN_GAP_FULL,    /* There was no room for another site. */
+    RK_NAN_GAP_SAMPLED,          /* The traps were used up. */
+    RK_NAN_GAP_MASKED,           /* A thread ended with the exceptions masked. */
+    RK_NAN_GAP_FULL,             /* There was no room for another site. */
+    RK_NAN_GAP_RAW_SIGNAL_CALLS, /* The check has ended, since a trap might have been fatal. */
+    RK_NAN_GAP_X87,              /* `long double` arithmetic has raised an exception. */
     RK_NAN_N_GAPS,
 } RkNanGap;

@@ -142,7 +142,8 @@ static void put_result(const Writer *writer, const RkFinding *finding)
 {
     RkJsonWriter *json = writer->json;
     g_autofree char *who = finding->ranks ? rk_rank_set_describe(finding->ranks) : NULL;
-    g_autofree char *text = g_strjoin(", on ", finding->message, who, NULL);
+    g_autofree char *what = g_strjoin(", on ", finding->message, who, NULL);
+    g_autofree char *text = g_strjoin(". ", what, who ? finding->remedy : NULL, NULL);
     rk_json_writer_open_object(json, NULL);
     rk_json_writer_put_text(json, "ruleId", name_rule(finding));
     rk_json_writer_put_text(json, "level", finding->leak ? "warning" : "error");

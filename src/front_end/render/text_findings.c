@@ -140,6 +140,9 @@ static void put_finding(RkScreen *screen, const RkReport *report, const RkFindin
                         plural(finding->count), noise ? noise : "");
     rk_screen_put_line(screen, is_rare && !noise ? RK_ALERT : RK_STRONG, 0, heading);
     rk_screen_put_line(screen, RK_PLAIN, INDENT, finding->message);
+    if (finding->remedy) {
+        rk_screen_put_line(screen, RK_PLAIN, INDENT, finding->remedy);
+    }
     for (size_t i = 0; i < finding->traces->len; i++) {
         const RkFindingStack *trace = rk_traces_at(finding->traces, i);
         // Damage to a block may be placed at the block's allocation.
@@ -196,9 +199,32 @@ static void put_noise(RkScreen *screen, const RkReport *report)
     }
 }
 
+// What a checker cannot notice that it has missed. Anything else makes the check incomplete.
+static void put_blind_spots(RkScreen *screen, const char *checker)
+{
+    static const char *const spots[][2] = {
+        {"nan", "It does not see long double, half precision, GPU kernels, or a vector math "
+                "library that returns a NaN without computing it."},
+        {"heap", "It sees a bad read only in a block with guard pages, and no unset values or "
+                 "leaks that do not grow; --tool memcheck finds those."},
+        {"mpi",
+         "It does not match partitioned messages or the starts of persistent collectives, "
+         "look for races between one-sided calls, or know the type and size of every buffer."},
+        {"tsan", "It sees a race only between accesses that ran in different threads this time."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(spots); i++) {
+        if (g_str_equal(checker, spots[i][0])) {
+            rk_screen_put_line(screen, RK_FAINT, 0, spots[i][1]);
+        }
+    }
+}
+
 void rk_screen_put_findings(RkScreen *screen, const RkReport *report)
 {
     put_title(screen, report);
+    if (report->findings->len == 0 && rk_rank_set_count(report->checked) > 0) {
+        put_blind_spots(screen, report->checker);
+    }
     put_list(screen, report, report->findings);
     if (screen->options->all_frames) {
         put_list(screen, report, report->noise);

@@ -40,6 +40,7 @@ typedef struct {
     bool may_be_inherited;  /* It is a leak in a child, which has its parent's leaks too. */
     RkFloatHit *arithmetic; /* As in RkFinding, and owned. */
     int64_t first_us;
+    bool may_be_unused; /* The optimiser may have made this NaN ahead of its guard. */
 } RkDefect;
 
 /** Returns a defect that occurred once, and whose own stack is empty. */

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t key;
     int64_t first_us, count;
     RkFloatHit hit;
+    bool may_be_unused;
     GArray *frames; // NULL until its line "site" has been read.
 } Site;
 
@@ -78,6 +79,14 @@ static bool read_site(Reader *reader, char *text)
     return true;
 }
 
+static bool read_unused(Reader *reader, char *text G_GNUC_UNUSED)
+{
+    if (reader->current) {
+        reader->current->may_be_unused = true;
+    }
+    return reader->current;
+}
+
 static bool read_native(Reader *reader, char *text)
 {
     RkFrame frame = {0};
@@ -126,11 +135,8 @@ static bool read_line(Reader *reader, char *line)
     static const struct {
         const char *word;
         bool (*read)(Reader *reader, char *text);
-    } kinds[] = {{"site ", read_site},
-                 {"native ", read_native},
-                 {"python ", read_python},
-                 {"count ", read_count},
-                 {"gap ", read_gap}};
+    } kinds[] = {{"site ", read_site},     {"unused", read_unused}, {"native ", read_native},
+                 {"python ", read_python}, {"count ", read_count},  {"gap ", read_gap}};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (g_str_has_prefix(line, kinds[i].word)) {
             return kinds[i].read(reader, line + strlen(kinds[i].word));
@@ -148,6 +154,7 @@ static void commit(RkLog *log, const Site *site)
     defect->count = site->count;
     defect->first_us = site->first_us;
     defect->arithmetic = rk_schema_copy(&rk_float_hit_schema, &site->hit);
+    defect->may_be_unused = site->may_be_unused;
     rk_nan_stack_describe(log, site->frames, defect);
     rk_log_commit(log, &defect);
 }
@@ -162,6 +169,12 @@ static const char *describe_gaps(unsigned gaps)
             "a thread ended with its exceptions masked, as by _mm_setcsr or "
             "feholdexcept or in a signal handler, and was not checked from then on",
         [RK_NAN_GAP_FULL] = "it made NaNs in more places than can be kept",
+        [RK_NAN_GAP_RAW_SIGNAL_CALLS] =
+            "it has code that handles or blocks signals by system calls of its own, as Go's "
+            "runtime does; a trap could kill it, so it was not checked once that code was loaded",
+        [RK_NAN_GAP_X87] = "its long double or real(10) arithmetic has raised an exception, and so "
+                           "may have made a NaN or an infinity, whose line nan cannot find; "
+                           "feenableexcept() or -ffpe-trap stops the program there",
     };
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(clauses); i++) {

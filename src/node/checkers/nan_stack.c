@@ -10,6 +10,7 @@
 #include "node/symbols/names.h"
 #include "node/target/arch.h"
 
+#include <dwarf.h>
 #include <string.h>
 
 #define OWN_LIBRARY "librankle-nan.so"
@@ -154,6 +155,25 @@ static bool is_scratch_of_activation(const GArray *frames, size_t n_inner, const
     return false;
 }
 
+// GCC computes nothing ahead of its guard unless it is told that arithmetic cannot trap.
+static bool may_speculate(RkLog *log, const RkFrame *frame)
+{
+    RkBinary *binary = frame->module ? rk_log_open_binary(log, frame->module) : NULL;
+    for (size_t i = 0; binary && i < binary->units->len; i++) {
+        RkUnit *unit = &g_array_index(binary->units, RkUnit, i);
+        if (dwarf_haspc(&unit->die, frame->address) == 1) {
+            Dwarf_Attribute attribute;
+            const char *producer =
+                dwarf_formstring(dwarf_attr(&unit->functions, DW_AT_producer, &attribute));
+            return unit->optimisation && !g_str_equal(unit->optimisation, "-O0") && producer &&
+                   (!g_str_has_prefix(producer, "GNU ") ||
+                    g_regex_match_simple(" -(Ofast|ffast-math|fno-trapping-math|funsafe-math)",
+                                         producer, G_REGEX_RAW, 0));
+        }
+    }
+    return false;
+}
+
 void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
 {
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
@@ -175,6 +195,7 @@ void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
     size_t n_in_math = judgement.n_in_math;
     defect->arithmetic->is_in_math_library = n_in_math > 0;
     defect->arithmetic->function = judgement.function;
+    defect->may_be_unused &= n_in_math == 0 && may_speculate(log, rk_frames_at(logged, 0));
     if (judgement.purpose != RK_FLOAT_NOT_MEANT || is_meant_by_package(named, users) ||
         is_scratch_of_sleef(rk_frames_at(named, 0), defect->arithmetic) ||
         is_scratch_of_activation(named, users, defect->arithmetic) ||

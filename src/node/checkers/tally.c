@@ -13,6 +13,10 @@
 // Libraries are loaded at whole pages, so this much of an address is the same in every rank.
 #define PAGE_OFFSET_MASK 0xfff
 
+#define UNUSED_REMEDY                                                                              \
+    "This may be harmless: the result was not seen to be used, and the optimiser may have "        \
+    "computed it ahead of a test that guards it. Build the file with -O0 to tell."
+
 enum {
     ORIGIN_FRAMES = 3,
     MAX_TRACES = 64,
@@ -121,6 +125,11 @@ static char *make_key_of_origin(const RkDefect *defect, const RkOwnership *owner
         const RkLogStack *stack = defect->stacks->pdata[i];
         if (owners[i].place && rk_text_matches(stack->role, "origin")) {
             GString *key = g_string_new("origin");
+            // All variables of a frame have the same origin, so there each line is a finding.
+            if (strstr(stack->label, "stack allocation")) {
+                g_autofree char *use = name_place(owners[0].place);
+                g_string_append_printf(key, "\n%s", use);
+            }
             size_t first = owners[i].place - rk_frames_at(stack->frames, 0);
             for (size_t at = first, n_counted = 0;
                  at < stack->frames->len && n_counted < ORIGIN_FRAMES; at++) {
@@ -222,6 +231,10 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         }
     }
     RkFinding *finding = &g_array_index(tally->findings, RkFinding, GPOINTER_TO_UINT(number));
+    // One occurrence whose result is used ends the doubt.
+    finding->remedy = defect->may_be_unused && (finding->remedy || !finding->traces)
+                          ? rk_text_intern(UNUSED_REMEDY)
+                          : NULL;
     // In a job's output a higher rank may come first. A defect that has a time is shown as it first
     // happened.
     if (!finding->traces || (defect->first_us ? defect->first_us < finding->first_us

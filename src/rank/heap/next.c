@@ -11,9 +11,6 @@ typedef struct {
     void *ours, *found;
     const char *file; // Of that.
     const ElfW(Sym) * symbol;
-    uintptr_t bias;
-    bool is_read_only; // The symbol is in a segment that can only be read or executed.
-    int protection;
 } Search;
 
 static bool is_ours(const RkObject *object)
@@ -34,13 +31,9 @@ static bool search_object(const RkObject *object, void *data)
     if (!address || (search->is_after_ours && !search->ours)) {
         return false;
     }
-    const ElfW(Phdr) *segment = rk_object_find_segment(object, PT_LOAD, (uintptr_t)symbol);
     search->found = address;
     search->file = object->info->dlpi_name;
     search->symbol = symbol;
-    search->bias = object->info->dlpi_addr;
-    search->is_read_only = segment && !(segment->p_flags & PF_W);
-    search->protection = PROT_READ | (segment && segment->p_flags & PF_X ? PROT_EXEC : 0);
     return true;
 }
 
@@ -113,15 +106,10 @@ void rk_heap_redirect_glibc(const char *const *names)
 {
     for (; rk_heap_next_allocator()->is_glibcs && *names; names++) {
         Search search = find(*names, false);
-        if (!search.ours || !is_in_glibc(&search) || !search.is_read_only) {
-            continue;
-        }
-        ElfW(Addr) *value = (ElfW(Addr) *)&search.symbol->st_value;
-        uintptr_t page_bytes = (uintptr_t)getpagesize();
-        void *page = (void *)((uintptr_t)value & -page_bytes);
-        if (mprotect(page, page_bytes, search.protection | PROT_WRITE) == 0) {
-            *value = (uintptr_t)search.ours - search.bias;
-            mprotect(page, page_bytes, search.protection);
+        if (search.ours && is_in_glibc(&search)) {
+            rk_heap_hold_off_forks();
+            rk_objects_redirect_symbol(search.symbol, search.ours);
+            rk_heap_allow_forks();
         }
     }
 }

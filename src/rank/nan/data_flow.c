@@ -7,6 +7,8 @@
 enum {
     LOWER_PAIR = 0x3,
     UPPER_PAIR = 0xc,
+    RETURN_OPCODE = 0xc3,
+    RETURNED_REGISTERS = 0x3,
 };
 
 typedef enum {
@@ -210,9 +212,11 @@ static bool compute(RkDataFlow *flow, const Step *step)
              inputs = sources | (flow->registers &
                                  (bit_of(find_mask(step)) | (merges(step) ? bit_of(target) : 0)));
     if (kind == RK_KIND_TEST || kind == RK_KIND_TO_GENERAL) {
+        // movq puts a value aside in a general register.
+        flow->may_be_unused = inputs && flow->is_scalar && step->fields.opcode == 0x7e;
         return !inputs;
     }
-    if (inputs && (kind == RK_KIND_VECTOR || (flow->is_scalar && rearranges(kind)))) {
+    if (inputs && kind == RK_KIND_VECTOR) {
         return false;
     }
     bool is_disguised = flow->disguised & inputs || kind == RK_KIND_TO_INTEGER ||
@@ -230,6 +234,7 @@ static bool compute(RkDataFlow *flow, const Step *step)
     set_bit(&flow->shuffled, target, flow->shuffled & inputs || rearranges(kind));
     set_bit(&flow->disguised, target, is_disguised);
     set_bit(&flow->registers, target, inputs);
+    flow->written = target;
     return true;
 }
 
@@ -261,7 +266,7 @@ RkDataFlow rk_data_flow_start(const RkFloatFault *fault, const uint8_t code[RK_F
     uint64_t target = bit_of(rk_instruction_read_fields(code).reg);
     RkDataFlow flow = {target,
                        is_single || fault->faulty[0].operation == RK_FLOAT_NARROW ? target : 0,
-                       .selected = RK_NO_REGISTER};
+                       .selected = RK_NO_REGISTER, .written = RK_NO_REGISTER};
     for (size_t i = 0; i < fault->n_faulty; i++) {
         flow.lanes |= 1U << fault->faulty[i].index;
     }
@@ -270,27 +275,75 @@ RkDataFlow rk_data_flow_start(const RkFloatFault *fault, const uint8_t code[RK_F
     return flow;
 }
 
+// Tests whether an instruction of @n_bytes addresses memory as a compiler does that puts a register
+// aside: from the stack pointer, or below the frame pointer.
+static bool is_spill(const uint8_t *code, unsigned n_bytes)
+{
+    static const struct {
+        uint8_t mod_rm, has_sib, offset_bytes;
+    } forms[] = {
+        {0x04, true, 0}, {0x44, true, 1}, {0x84, true, 4}, {0x45, false, 1}, {0x85, false, 4}};
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        int at = (int)n_bytes - forms[i].offset_bytes - forms[i].has_sib - 1;
+        if (at > 0 && (code[at] & 0xc7) == forms[i].mod_rm &&
+            (forms[i].has_sib ? code[at + 1] == 0x24 : code[n_bytes - 1] & 0x80)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A scalar may be computed before a loop, whose first round does not speak for the rest. So a
+// selection drops only the copy that it has made.
+static void outlast_selection(RkDataFlow *flow)
+{
+    if (flow->has_branched && !flow->lanes) {
+        flow->lanes = 1;
+        flow->stored = 0;
+        flow->registers &= ~bit_of(flow->written);
+    }
+    flow->written = RK_NO_REGISTER;
+}
+
+// No register holds the result any more, or the instruction in @code cannot be followed.
+static void lose_track(RkDataFlow *flow, const uint8_t *code)
+{
+    // A pair that is returned or passed on has the same spare numbers in both upper lanes.
+    if (flow->may_be_pair) {
+        keep_lanes(flow, (flow->lanes & UPPER_PAIR) == UPPER_PAIR ? LOWER_PAIR : UINT32_MAX);
+    }
+    if (flow->has_branched) {
+        uint64_t live =
+            flow->registers & (*code == RETURN_OPCODE ? RETURNED_REGISTERS : UINT64_MAX);
+        keep_lanes(flow, live ? UINT32_MAX : 0);
+        flow->may_be_unused = live;
+    }
+}
+
 bool rk_data_flow_advance(RkDataFlow *flow, const uint8_t code[RK_FLOAT_CODE_BYTES],
                           const RkFloatState *state)
 {
     review_registers(flow, state);
+    outlast_selection(flow);
     Step step = {.state = state};
     step.kind = rk_instruction_classify(code, &step.fields);
     if (!flow->lanes || !flow->registers || step.kind == RK_KIND_UNKNOWN) {
-        // A pair that is returned or passed on has the same spare numbers in both upper lanes.
-        if (flow->may_be_pair) {
-            keep_lanes(flow, (flow->lanes & UPPER_PAIR) == UPPER_PAIR ? LOWER_PAIR : UINT32_MAX);
-        }
+        lose_track(flow, code);
         return false;
     }
     if (step.kind == RK_KIND_INTEGER || step.kind == RK_KIND_JUMP) {
-        // A scalar may be computed before a loop, whose first round does not speak for the rest.
-        return step.kind == RK_KIND_INTEGER || !flow->is_scalar;
+        flow->has_branched |= step.kind == RK_KIND_JUMP && flow->is_scalar;
+        return true;
     }
     if (writes_rm(step.kind)) {
         int source = step.fields.reg;
+        if (step.fields.rm == RK_IN_MEMORY && holds(flow, source)) {
+            bool has_more = store(flow, &step) || (flow->has_branched && !flow->lanes);
+            flow->may_be_unused = !has_more && is_spill(code, step.fields.n_bytes);
+            return has_more;
+        }
         if (step.fields.rm == RK_IN_MEMORY) {
-            return holds(flow, source) ? store(flow, &step) : !holds(flow, find_mask(&step));
+            return !holds(flow, find_mask(&step));
         }
         // Between registers, it is another encoding of a move or a shuffle.
         step.kind = step.kind == RK_KIND_EXTRACT ? RK_KIND_PERMUTE : RK_KIND_MOVE;

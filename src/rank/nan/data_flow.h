@@ -1,7 +1,8 @@
 /* data_flow.h: follows the faulty lanes of a result through the instructions after it.
  *
  * An optimiser may compute `b != 0 ? a / b : 0` in all lanes, and then select by a mask. What it
- * selects away is no NaN of the program's. Neither are the spare lanes of a pair of floats. */
+ * selects away is no NaN of the program's. Neither are the spare lanes of a pair of floats. It may
+ * also compute a guarded scalar before a loop, and then never use it. */
 #pragma once
 
 #include "common/rank_interface/float_fault.h"
@@ -19,7 +20,10 @@ typedef struct {
     int selected;  /* The register into which the last instruction has selected, or none. */
     bool may_drop; /* Whether a lane is dropped depends on the lane, or on the data. */
     bool is_scalar;
-    bool may_be_pair; /* It has four floats, and an upper one is faulty. */
+    bool has_branched;  /* It is a scalar, and has been followed past a jump. */
+    int written;        /* The register that the last instruction has computed, or none. */
+    bool may_be_unused; /* It has gone where it cannot be followed, and was not used until then. */
+    bool may_be_pair;   /* It has four floats, and an upper one is faulty. */
 } RkDataFlow;
 
 /** Begins with the @fault of the instruction in @code. */

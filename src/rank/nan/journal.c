@@ -102,7 +102,7 @@ static void add_frames(Entry *entry, const RkCallPath *path)
 }
 
 void rk_nan_journal_add_site(uint64_t site, const RkFloatFault *fault, const RkFaultyLane *lane,
-                             const RkCallPath *path, int64_t time_us)
+                             const RkCallPath *path, int64_t time_us, bool may_be_unused)
 {
     Entry *entry =
         mmap(NULL, sizeof *entry, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -115,6 +115,9 @@ void rk_nan_journal_add_site(uint64_t site, const RkFloatFault *fault, const RkF
     add_line(entry, "site %" PRIx64 " %" PRId64 " %u %u %u %u %u %" PRIx64 " %" PRIx64 " %" PRIx64,
              site, time_us, lane->exception, lane->operation, fault->element_bytes, lane->index,
              fault->n_lanes, bits[0], bits[1], bits[2]);
+    if (may_be_unused) {
+        add_line(entry, "unused");
+    }
     add_frames(entry, path);
     append(entry->text, entry->length);
     munmap(entry, sizeof *entry);

@@ -11,7 +11,7 @@ bool rk_nan_journal_open(const char *stem);
 int64_t rk_nan_journal_now_us(void);
 
 void rk_nan_journal_add_site(uint64_t site, const RkFloatFault *fault, const RkFaultyLane *lane,
-                             const RkCallPath *path, int64_t time_us);
+                             const RkCallPath *path, int64_t time_us, bool may_be_unused);
 void rk_nan_journal_add_count(uint64_t site, uint64_t count);
 
 /** Writes each gap only once. */

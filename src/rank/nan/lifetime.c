@@ -4,6 +4,7 @@
 #include "rank/nan/journal.h"
 #include "rank/nan/masks.h"
 #include "rank/nan/originals.h"
+#include "rank/nan/raw_signal_calls.h"
 #include "rank/nan/signal_mask.h"
 #include "rank/nan/sites.h"
 #include "rank/nan/traps.h"
@@ -46,7 +47,11 @@ static bool runs_program_of_rank(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    if (!rk_thread_is_armed() && !rk_budget_has_rested() && !rk_traps_is_in_handler()) {
+    if (rk_traps_has_missed_x87()) {
+        rk_nan_journal_add_gap(RK_NAN_GAP_X87);
+    }
+    if (!rk_thread_is_armed() && !rk_has_given_up && !rk_budget_has_rested() &&
+        !rk_traps_is_in_handler()) {
         rk_nan_journal_add_gap(RK_NAN_GAP_MASKED);
     }
     rk_budget_close();
@@ -61,13 +66,38 @@ static void start_child(void)
     rk_budget_reset();
 }
 
+// Searches the object that holds @address, or all if that is NULL. Returns whether the check ends.
+static bool give_up_at_raw_calls(const void *address)
+{
+    if (rk_has_raw_signal_calls(address)) {
+        rk_has_given_up = true;
+        rk_thread_disarm();
+        rk_nan_journal_add_gap(RK_NAN_GAP_RAW_SIGNAL_CALLS);
+    }
+    return rk_has_given_up;
+}
+
+// glibc's start files make each library call this before its own constructors.
+EXPORTED void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+    int saved_errno = errno;
+    if (rk_checked_pid && !rk_has_given_up) {
+        give_up_at_raw_calls(__builtin_return_address(0));
+    }
+    errno = saved_errno;
+}
+
 static void start_once(void)
 {
     int saved_errno = errno;
     const char *stem = getenv(RK_CHECK_LOG_VARIABLE);
     rk_originals_prepare();
     if (stem && runs_program_of_rank() && rk_nan_sites_open() &&
-        pthread_key_create(&thread_end, end_thread) == 0 && rk_nan_journal_open(stem)) {
+        pthread_key_create(&thread_end, end_thread) == 0 && rk_nan_journal_open(stem) &&
+        !give_up_at_raw_calls(NULL)) {
+        rk_originals_redirect_glibc();
         rk_budget_set(read_number(RK_NAN_TRAPS_VARIABLE));
         rk_call_path_prepare();
         rk_traps_install();

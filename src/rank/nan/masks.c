@@ -6,6 +6,7 @@
 #include <xmmintrin.h>
 
 pid_t rk_checked_pid;
+_Atomic bool rk_has_given_up;
 
 uint64_t rk_signal_mask_change(int how, uint64_t signals)
 {
@@ -34,7 +35,7 @@ void rk_thread_arm(void)
 {
     uint16_t control;
     __asm__ volatile("fnstcw %0" : "=m"(control));
-    if (rk_checked_pid) {
+    if (rk_checked_pid && !rk_has_given_up) {
         _mm_setcsr(_mm_getcsr() & ~((control & RK_FLOAT_CATCHABLE) << RK_MXCSR_MASK_SHIFT));
     }
 }
@@ -60,7 +61,7 @@ void rk_context_mask(ucontext_t *context, unsigned exceptions)
 void rk_context_unmask(ucontext_t *context, unsigned exceptions)
 {
     fpregset_t unit = context->uc_mcontext.fpregs;
-    if (!(*rk_signal_bits(&context->uc_sigmask) & RK_TRAP_SIGNALS)) {
+    if (!rk_has_given_up && !(*rk_signal_bits(&context->uc_sigmask) & RK_TRAP_SIGNALS)) {
         unit->mxcsr &= ~((exceptions & unit->cwd) << RK_MXCSR_MASK_SHIFT);
     }
 }

@@ -15,6 +15,11 @@
 /** The process that is checked, or 0. A child of vfork() has its parent's. */
 extern pid_t rk_checked_pid;
 
+/** The check has ended early. No thread is armed again, and each stays disarmed after its next
+ * trap.
+ */
+extern _Atomic bool rk_has_given_up;
+
 /** Changes the thread's real signal mask, and returns the old one. */
 uint64_t rk_signal_mask_change(int how, uint64_t signals);
 

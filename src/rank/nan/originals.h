@@ -23,6 +23,12 @@ typedef enum {
 /** Remembers those in the libraries that the program starts with. Others may be unloaded. */
 void rk_originals_prepare(void);
 
+/**
+ * Makes glibc's own symbols lead to this library. A library that is loaded with RTLD_DEEPBIND binds
+ * to those, and so does dlsym() on glibc's handle, as from ctypes.
+ */
+void rk_originals_redirect_glibc(void);
+
 void *rk_original_find(RkOriginal original);
 
 /** The original of the declared function @name, with its type. */

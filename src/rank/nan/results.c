@@ -11,6 +11,7 @@
 enum {
     MAX_RESULTS = 8, // An unrolled loop computes several before it selects from any.
     MAX_STEPS = 80,
+    MAX_STEPS_PAST_BRANCH = 400,
     N_PLAIN = 1021,
 };
 
@@ -18,6 +19,7 @@ typedef struct {
     uintptr_t pc;
     int64_t time_us;
     unsigned n_steps;
+    unsigned n_rounds; // How often its own instruction has come again.
     RkFloatFault fault;
     RkDataFlow flow;
 } Result;
@@ -27,6 +29,8 @@ static _Thread_local size_t n_results;
 
 // Instructions whose results nothing can drop, and which therefore need not be followed again.
 static _Atomic uintptr_t plain[N_PLAIN];
+// The same for those whose results could not be followed to their use.
+static _Atomic uintptr_t doubtful[N_PLAIN];
 
 // The thread has made no call or return since the result, so its callers are the same.
 static void count(const Result *result, const ucontext_t *context)
@@ -40,7 +44,8 @@ static void count(const Result *result, const ucontext_t *context)
     for (size_t i = 0; i < result->fault.n_faulty; i++) {
         const RkFaultyLane *lane = &result->fault.faulty[i];
         if (result->flow.lanes >> lane->index & 1) {
-            rk_nan_sites_add(&result->fault, lane, &path, result->time_us);
+            rk_nan_sites_add(&result->fault, lane, &path, result->time_us,
+                             result->flow.may_be_unused);
         }
     }
 }
@@ -69,11 +74,30 @@ void rk_results_add(const ucontext_t *context)
         return;
     }
     result.flow = rk_data_flow_start(&result.fault, code);
-    if (n_results == MAX_RESULTS || plain[result.pc % N_PLAIN] == result.pc) {
+    result.flow.may_be_unused = doubtful[result.pc % N_PLAIN] == result.pc;
+    if (n_results == MAX_RESULTS || plain[result.pc % N_PLAIN] == result.pc ||
+        result.flow.may_be_unused) {
         count(&result, context);
     } else {
         results[n_results++] = result;
     }
+}
+
+// Returns false once @result is final.
+static bool advance(Result *result, const uint8_t *code, const RkFloatState *state, uintptr_t pc)
+{
+    RkDataFlow *flow = &result->flow;
+    if (!rk_data_flow_advance(flow, code, state)) {
+        return false;
+    }
+    result->n_steps++;
+    if (!flow->has_branched) {
+        return result->n_steps < MAX_STEPS;
+    }
+    // A value that outlives a whole round of its own loop is carried on, as a sum is.
+    result->n_rounds += pc == result->pc;
+    flow->may_be_unused = result->n_steps == MAX_STEPS_PAST_BRANCH;
+    return result->n_rounds < 2 && !flow->may_be_unused;
 }
 
 bool rk_results_follow(const ucontext_t *context)
@@ -87,12 +111,14 @@ bool rk_results_follow(const ucontext_t *context)
     rk_context_read_state(context, &state);
     size_t n_left = 0;
     for (Result *result = results; result < results + n_results; result++) {
-        if (rk_data_flow_advance(&result->flow, code, &state) && ++result->n_steps < MAX_STEPS) {
+        if (advance(result, code, &state, context->uc_mcontext.gregs[REG_RIP])) {
             memmove(&results[n_left++], result, sizeof *result);
             continue;
         }
         count(result, context);
-        if (!result->flow.may_drop) {
+        if (result->flow.may_be_unused) {
+            doubtful[result->pc % N_PLAIN] = result->pc;
+        } else if (!result->flow.may_drop) {
             plain[result->pc % N_PLAIN] = result->pc;
         }
     }

@@ -54,20 +54,18 @@ static void log_count(Site *site, uint64_t count)
 }
 
 void rk_nan_sites_add(const RkFloatFault *fault, const RkFaultyLane *lane, const RkCallPath *path,
-                      int64_t time_us)
+                      int64_t time_us, bool may_be_unused)
 {
     bool is_new = false;
-    Site *site =
-        find_site(rk_call_path_hash(path, SIZE_MAX, lane->exception), MAX_WHOLE_PATHS, &is_new);
-    site =
-        site ? site
-             : find_site(rk_call_path_hash(path, SHORT_DEPTH, lane->exception), MAX_SITES, &is_new);
+    uint64_t seed = 2 * lane->exception + may_be_unused;
+    Site *site = find_site(rk_call_path_hash(path, SIZE_MAX, seed), MAX_WHOLE_PATHS, &is_new);
+    site = site ? site : find_site(rk_call_path_hash(path, SHORT_DEPTH, seed), MAX_SITES, &is_new);
     if (!site) {
         rk_nan_journal_add_gap(RK_NAN_GAP_FULL);
         return;
     }
     if (is_new) {
-        rk_nan_journal_add_site(site->key, fault, lane, path, time_us);
+        rk_nan_journal_add_site(site->key, fault, lane, path, time_us, may_be_unused);
     }
     uint64_t count = __atomic_add_fetch(&site->count, 1, __ATOMIC_RELAXED),
              logged = __atomic_load_n(&site->logged, __ATOMIC_RELAXED);

@@ -12,7 +12,7 @@ bool rk_nan_sites_open(void);
 
 /** Counts one @lane of @fault, which happened at @time_us. */
 void rk_nan_sites_add(const RkFloatFault *fault, const RkFaultyLane *lane, const RkCallPath *path,
-                      int64_t time_us);
+                      int64_t time_us, bool may_be_unused);
 
 /** Brings the counts in the log up to date. */
 void rk_nan_sites_flush(void);

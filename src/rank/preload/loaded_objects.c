@@ -231,3 +231,31 @@ void rk_object_clear_weak_references(const RkObject *object,
         }
     }
 }
+
+typedef struct {
+    const ElfW(Sym) * symbol;
+    void *address;
+} Redirection;
+
+static bool redirect_if_inside(const RkObject *object, void *data)
+{
+    const Redirection *redirection = data;
+    ElfW(Addr) *value = (ElfW(Addr) *)&redirection->symbol->st_value;
+    const ElfW(Phdr) *segment = rk_object_find_segment(object, PT_LOAD, (uintptr_t)value);
+    if (!segment || segment->p_flags & PF_W) {
+        return segment;
+    }
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    uintptr_t page_bytes = (uintptr_t)getpagesize();
+    void *page = (void *)((uintptr_t)value & -page_bytes);
+    if (mprotect(page, page_bytes, protection | PROT_WRITE) == 0) {
+        *value = (uintptr_t)redirection->address - object->info->dlpi_addr;
+        mprotect(page, page_bytes, protection);
+    }
+    return true;
+}
+
+void rk_objects_redirect_symbol(const ElfW(Sym) * symbol, void *address)
+{
+    rk_objects_visit(redirect_if_inside, &(Redirection){symbol, address});
+}

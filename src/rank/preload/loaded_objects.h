@@ -44,6 +44,12 @@ const char *rk_object_version_of(const RkObject *object, const ElfW(Sym) * symbo
 void rk_object_clear_weak_references(const RkObject *object,
                                      bool (*is_unwanted)(const char *name, void *address));
 
+/**
+ * Makes @symbol, a definition in a loaded object, stand for @address in all later look-ups. Does
+ * nothing if its table is in a segment that can be written.
+ */
+void rk_objects_redirect_symbol(const ElfW(Sym) * symbol, void *address);
+
 /** Tests whether a symbol whose name begins with @prefix is defined at @address. */
 bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix);
 
