@@ -137,6 +137,7 @@ static void test_hoisted(gconstpointer compiler)
     // These loops are too long to follow to their end.
     g_autofree char *text = check(1, "--tool nan -- env CELLS=5000 ./hoisted");
     assert_contains(text, "This may be harmless");
+    assert_jq("out/report.sarif", ".runs[0].results[0].message.text | test(\"harmless\")", "true");
     assert_jq(CHECKED, DOUBTS " | all(.[1])", "true");
     check_ok(1, "--tool nan -- env CELLS=5000 ./hoisted faulty");
     assert_jq(CHECKED, DOUBTS " | index([[\"add_ratios\", false]]) != null", "true");

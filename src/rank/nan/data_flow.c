@@ -251,7 +251,7 @@ static void review_registers(RkDataFlow *flow, const RkFloatState *state)
                                ? UINT32_MAX
                                : list_lanes(flow->selected_bytes, flow->singles & bit);
             keep_lanes(flow, lanes | ~all);
-        } else if (!lanes && flow->shuffled & bit) {
+        } else if (!lanes && flow->shuffled & bit && !flow->is_scalar) {
             flow->registers &= ~bit;
         } else if (!(lanes & flow->lanes)) {
             flow->disguised |= bit; // As in 1 / inf.
