@@ -148,7 +148,7 @@ static void test_hoisted(gconstpointer compiler)
 static void test_unwrapped_signal_calls(void)
 {
     shell_ok("gcc -DHOST" PLUGIN "host && gcc -shared -fPIC" PLUGIN "deep.so && "
-             "gcc -shared -fPIC -O2 -DRAW" PLUGIN "raw.so && gcc -O2 -DRAW" PLUGIN "raw");
+             "gcc -shared -fPIC -O2 -DRAW" PLUGIN "raw.so && gcc -DRAW" PLUGIN "raw");
     run_both("", "./host ./deep.so", 1);
     assert_findings("nan 0 host\nnan 0 plugin");
     run_both("", "./host ./raw.so", 1);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    SETUP_BYTES = 48, // How long before the instruction a compiler may load its registers.
+    SETUP_BYTES = 64, // How long before the instruction a compiler may load its registers.
     // Larger code, such as PyTorch's, would take long to read from a shared file system.
     MAX_CODE_BYTES = 32 << 20,
 };
@@ -16,8 +16,9 @@ static bool sets_up_call(const uint8_t *instruction, uint8_t number)
     const uint8_t load_number[] = {0xb8, number, 0, 0, 0};    // mov $number, %eax
     const uint8_t load_set_size[] = {0x41, 0xba, 8, 0, 0, 0}; // mov $8, %r10d
     const uint8_t *setup = instruction - SETUP_BYTES;
+    // Code that is not optimised takes the number by way of a variable.
     return memcmp(instruction - sizeof load_number, load_number, sizeof load_number) == 0 ||
-           (memmem(setup, SETUP_BYTES, load_number, sizeof load_number) &&
+           (memmem(setup, SETUP_BYTES, load_number + 1, sizeof load_number - 1) &&
             memmem(setup, SETUP_BYTES, load_set_size, sizeof load_set_size));
 }
 
@@ -37,7 +38,7 @@ static bool search_code(const uint8_t *code, size_t size)
 static bool is_runtime(const RkObject *object)
 {
     static const char *const signs[] = {"__libc_start_main", "__tls_get_addr", "pthread_create",
-                                        "timer_create"};
+                                        "timer_create", "getaddrinfo_a"};
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
         if (rk_object_find_symbol(object, signs[i])) {
             return true;
