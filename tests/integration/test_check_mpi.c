@@ -170,6 +170,17 @@ static void test_not_ended(gconstpointer data)
     check_ok(0, MPI "%s -n 2 ./late_end.%s 3", mpi->launcher, mpi->name);
 }
 
+// The rank that the others wait for has a thread that would send later.
+static void test_interrupted_with_thread(void)
+{
+    shell_ok(
+        "mpicc.mpich -D_GNU_SOURCE -g -w -pthread -fopenmp \"$FIXTURES/mpi_bystanders.c\" -o app");
+    shell_ok("DELAY=1000 " CHECK MPI "mpirun.mpich -n 2 ./app sleeper 2>log & "
+             "until grep -q 'all ranks wait' log; do sleep 0.1; done; kill $!; wait; cat log");
+    assert_jq(CHECKED, "[.findings[].kind, (.notes[].text | test(\"not proven\"))] | unique",
+              "[true,\"deadlock\"]");
+}
+
 static void test_script_outlives_deadlock(void)
 {
     build(mpis, "misuse");
@@ -303,6 +314,7 @@ static void add_slow_tests(void)
     g_test_add_func("/polled-callback", test_polled_callback);
     g_test_add_data_func("/not-ended/openmpi", &mpis[0], test_not_ended);
     g_test_add_data_func("/not-ended/mpich", &mpis[1], test_not_ended);
+    g_test_add_func("/interrupted-with-thread", test_interrupted_with_thread);
     g_test_add_func("/script-outlives-deadlock", test_script_outlives_deadlock);
     g_test_add_func("/finalize-in-destructor", test_finalize_in_destructor);
     g_test_add_func("/session", test_session);

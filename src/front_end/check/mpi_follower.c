@@ -128,9 +128,26 @@ bool rk_mpi_follower_finish(RkMpiFollower *follower, GError **error)
     return true;
 }
 
+// A deadlock is judged by the calls so far, and a thread that has made none is not known.
+static bool has_doubtful_deadlock(const RkTracedRank *rank)
+{
+    bool has_deadlock = false, may_have_threads = false;
+    RK_FOREACH (const RkMpiMistake, mistake, rank->mistakes.list) {
+        has_deadlock |= mistake->problem == RK_PROBLEM_DEADLOCK;
+    }
+    for (int i = 0; has_deadlock && !may_have_threads && i < rank->job->size; i++) {
+        may_have_threads |= rank->job->ranks[i] && rank->job->ranks[i]->is_not_alone;
+    }
+    return may_have_threads;
+}
+
 void rk_mpi_follower_add_notes(const RkMpiFollower *follower, RkReport *report)
 {
     RK_FOREACH (const RkTracedRank, rank, follower->ranks) {
+        if (has_doubtful_deadlock(rank)) {
+            rk_labels_add_rank(report->notes, rank->rank, NULL,
+                               rk_text_intern(rk_trace_describe_doubtful_deadlock()));
+        }
         if (rank->is_unordered) {
             rk_labels_add_rank(report->notes, rank->rank, NULL,
                                rk_text_intern(rk_trace_describe_unordered()));

@@ -231,6 +231,13 @@ const char *rk_trace_describe_unordered(void)
            "communicate or a request was given up";
 }
 
+const char *rk_trace_describe_doubtful_deadlock(void)
+{
+    return "its deadlock is not proven, since the job has MPI_THREAD_MULTIPLE or a session, and a "
+           "thread that had not communicated yet might have ended it; `rankle run` looks at the "
+           "threads too";
+}
+
 const char *rk_trace_describe_hang(bool is_ended)
 {
     return is_ended ? "the ranks are deadlocked, so the job is ended"

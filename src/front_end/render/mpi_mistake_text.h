@@ -17,5 +17,8 @@ const char *rk_trace_gap_describe(RkTraceGap gap);
 /** The same for a rank whose messages have no known order. */
 const char *rk_trace_describe_unordered(void);
 
+/** Returns a clause on a deadlock in a job whose other threads may call MPI. */
+const char *rk_trace_describe_doubtful_deadlock(void);
+
 /** Returns what to tell the user while a job stands still. */
 const char *rk_trace_describe_hang(bool is_ended);
