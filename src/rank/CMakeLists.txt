@@ -4,6 +4,7 @@ include(CheckLinkerFlag)
 
 add_library(rankle_preload_options INTERFACE)
 target_link_libraries(rankle_preload_options INTERFACE rankle_warnings)
+target_include_directories(rankle_preload_options SYSTEM INTERFACE ${DW_INCLUDE_DIRS}) # dwarf.h
 # They lie on the path of every message, so a debug build optimises them too. Fortified calls, the
 # stack protector and other TLS models need symbols that musl lacks.
 target_compile_options(rankle_preload_options INTERFACE

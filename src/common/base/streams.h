@@ -10,6 +10,9 @@ void rk_reserve_streams(void);
 /** Allows this process, and those it starts from now on, as many descriptors as it may have. */
 void rk_raise_file_limit(void);
 
+/** Closes the descriptor @first and all above it. glibc has closefrom() only since 2.34. */
+void rk_close_from(int first);
+
 /** Tests, without waiting, whether @fd has one of poll()'s @events or an error. */
 bool rk_fd_is_ready(int fd, short events);
 

@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/base/host_list.h"
 #include "common/base/scoped.h"
+#include "common/base/signal_names.h"
 #include "common/base/text.h"
 #include "front_end/commands/compare_commands.h"
 #include "front_end/commands/launch_options.h"
@@ -247,12 +248,11 @@ static int parse_signal(const char *text)
 {
     for (int number = 1; number < SIGRTMIN; number++) {
         g_autofree char *digits = g_strdup_printf("%d", number);
-        if (g_str_equal(text, digits) ||
-            g_strcmp0(text + (g_str_has_prefix(text, "SIG") ? 3 : 0), sigabbrev_np(number)) == 0) {
+        if (g_str_equal(text, digits)) {
             return number;
         }
     }
-    return 0;
+    return rk_signal_from_abbreviation(text + (g_str_has_prefix(text, "SIG") ? 3 : 0));
 }
 
 static bool run_kill(const RkInvocation *call, GError **error)

@@ -32,7 +32,7 @@ static void run_witness(pid_t parent, int witness_pipe)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "signal-witness");
     dup2(witness_pipe, 0);
-    closefrom(1);
+    rk_close_from(1);
     sigset_t all;
     sigfillset(&all);
     for (bool has_parent = getppid() == parent; has_parent;) {

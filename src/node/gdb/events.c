@@ -1,6 +1,7 @@
 #include "node/gdb/events.h"
 
 #include "common/base/scoped.h"
+#include "common/base/signal_names.h"
 #include "common/base/text.h"
 #include "node/backend/gpu.h"
 #include "node/gdb/kernel_breakpoints.h"
@@ -17,12 +18,7 @@
 // Returns 0 unless @name is one such as "SIGSEGV".
 static int find_signal(const char *name)
 {
-    for (int number = 1; number < SIGRTMIN && g_str_has_prefix(name, "SIG"); number++) {
-        if (g_strcmp0(name + strlen("SIG"), sigabbrev_np(number)) == 0) {
-            return number;
-        }
-    }
-    return 0;
+    return g_str_has_prefix(name, "SIG") ? rk_signal_from_abbreviation(name + strlen("SIG")) : 0;
 }
 
 static RkInferior *find_inferior(const RkInstance *instance, const json_t *values, const char *key)

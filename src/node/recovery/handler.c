@@ -2,6 +2,7 @@
 // constant data and no function outside the section; recovery.cmake has the flags for that.
 #include "node/recovery/handler.h"
 
+#include "common/base/newer_constants.h"
 #include "common/rank_interface/bare_call.h"
 #include "node/recovery/float_masks.h"
 

@@ -1,5 +1,6 @@
 #include "node/reverse/system_calls.h"
 
+#include "common/base/newer_constants.h"
 #include "common/base/scoped.h"
 #include "node/target/proc.h"
 
@@ -10,7 +11,6 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum {

@@ -1,5 +1,6 @@
 #include "node/stacks/signal_failure.h"
 
+#include "common/base/signal_names.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -46,7 +47,7 @@ bool rk_signal_is_own_fault(const siginfo_t *signal, pid_t pid)
 
 const char *rk_signal_name(int number)
 {
-    const char *name = sigabbrev_np(number);
+    const char *name = rk_signal_abbreviation(number);
     return name ? rk_text_intern_printf("SIG%s", name) : rk_text_intern_printf("signal %d", number);
 }
 

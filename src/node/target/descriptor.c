@@ -1,5 +1,6 @@
 #include "node/target/descriptor.h"
 
+#include "common/base/newer_constants.h"
 #include "common/base/scoped.h"
 #include "node/target/proc.h"
 
@@ -8,7 +9,6 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 // The device numbers of /dev/zero, /dev/random and /dev/urandom.

@@ -1,12 +1,12 @@
 #include "node/target/exit_watch.h"
 
+#include "common/base/newer_constants.h"
 #include "node/target/proc.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 // The first version of struct pidfd_info, which older headers lack.

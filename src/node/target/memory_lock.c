@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 // When a reader thread is stuck on one process for this long, another reader goes on with the rest.
 #define NEXT_READER_US (10 * G_TIME_SPAN_MILLISECOND)
@@ -41,7 +42,7 @@ static gpointer run_reader(gpointer data)
 {
     Search *search = data;
     for (size_t i; (i = search->n_taken++) < search->n_probes;) {
-        search->probes[i].reader = gettid();
+        search->probes[i].reader = (pid_t)syscall(SYS_gettid);
         touch_memory(search->probes[i].pid);
         search->probes[i].reader = 0;
         if (++search->n_returned == search->n_probes) {

@@ -44,7 +44,7 @@ static Hold leave_job(int lock)
     setsid();
     Hold hold = {dup2(lock, STDERR_FILENO + 1)};
     hold.log = dup2(STDERR_FILENO, STDERR_FILENO + 2);
-    closefrom(STDERR_FILENO + 3);
+    rk_close_from(STDERR_FILENO + 3);
     rk_autofd int null = open("/dev/null", O_RDWR);
     for (int stream = 0; stream <= STDERR_FILENO; stream++) {
         dup2(null, stream);

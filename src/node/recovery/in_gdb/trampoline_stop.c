@@ -1,5 +1,6 @@
 #include "node/recovery/in_gdb/trampoline_stop.h"
 
+#include "common/base/newer_constants.h"
 #include "node/recovery/patches.h"
 
 // gdb passes these on without a look at the thread, and timers send them far too often to step.

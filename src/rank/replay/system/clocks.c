@@ -21,9 +21,12 @@ RK_LOGGED(clock_t, times, times, (struct tms * used), (used), NULL, 0, used, siz
 RK_LOGGED(int, getrusage, getrusage, (__rusage_who_t who, struct rusage *used), (who, used), NULL,
           who, used, sizeof *used)
 
-RK_EXPORTED int gettimeofday(struct timeval *now, void *zone)
+// glibc 2.31 changed the type of the second parameter.
+RK_EXPORTED int get_time_of_day(struct timeval *now, void *zone) __asm__("gettimeofday");
+
+int get_time_of_day(struct timeval *now, void *zone)
 {
-    RK_CALL(call, gettimeofday, NULL, 0);
+    RK_CALL_NAMED(call, gettimeofday, NULL, 0, RK_CALLER, false);
     int result = call.is_replayed ? (int)call.result : RK_REAL(gettimeofday)(now, zone);
     if (call.is_replayed && zone) {
         memset(zone, 0, sizeof(struct timezone));

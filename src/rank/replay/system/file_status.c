@@ -190,10 +190,13 @@ RK_EXPORTED char *get_current_dir_name(void)
     return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(get_current_dir_name)(), NULL, 0);
 }
 
-RK_EXPORTED char *tmpnam(char buffer[L_tmpnam])
+// The versions of glibc differ in how they declare the parameter.
+RK_EXPORTED char *make_temporary_name(char *buffer) __asm__("tmpnam");
+
+char *make_temporary_name(char *buffer)
 {
     static char own[L_tmpnam];
-    RK_CALL(call, tmpnam, NULL, 0);
+    RK_CALL_NAMED(call, tmpnam, NULL, 0, RK_CALLER, false);
     return exchange_path(&call, call.is_replayed ? NULL : RK_REAL(tmpnam)(buffer),
                          buffer ? buffer : own, L_tmpnam);
 }
