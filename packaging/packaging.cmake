@@ -13,6 +13,15 @@ endif()
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples editors TYPE DOC)
 
+set(RANKLE_CXX_PRINTERS "" CACHE PATH
+  "GCC's folder libstdcxx/v6, to install its pretty-printers for sites that have none")
+if(RANKLE_CXX_PRINTERS)
+  set(printers ${CMAKE_INSTALL_LIBDIR}/rankle/printers)
+  install(FILES src/node/gdb/fallback_printers.py DESTINATION ${printers})
+  install(DIRECTORY ${RANKLE_CXX_PRINTERS}/ DESTINATION ${printers}/libstdcxx
+    FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The Rankle maintainers")

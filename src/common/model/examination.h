@@ -38,6 +38,24 @@ typedef struct {
 
 /** The first gdb that can have a core beside another target. */
 #define RK_OLDEST_GDB 10
+/** The first gdb that can call a rank's functions on every processor. */
+#define RK_FULL_GDB 14
+
+typedef enum {
+    RK_GDB_FLAWLESS,
+    RK_GDB_MISSING,
+    RK_GDB_UNUSABLE, /* It is older than RK_OLDEST_GDB, or does not start. */
+    RK_GDB_WITHOUT_PYTHON,
+    RK_GDB_OLD, /* It is older than RK_FULL_GDB. */
+} RkGdbFlaw;
+
+/** The site's gdb is the one in PATH. The paths are interned. */
+typedef struct {
+    const char *site_path; /* NULL if there is none. */
+    uint32_t site_version;
+    RkGdbFlaw site_flaw;
+    const char *own_path; /* The installation's own gdb if that is used, else NULL. */
+} RkGdbChoice;
 
 /** Of this machine's settings and tools. */
 typedef struct {
@@ -49,7 +67,7 @@ typedef struct {
     bool cores_are_piped;  /* To a program. */
     bool cores_share_name; /* Their name has no process id in it. */
     RkTool tools[RK_N_TOOLS];
-    bool is_gdb_old; /* It is older than RK_OLDEST_GDB, or does not start. */
+    RkGdbChoice gdb;
 } RkMachineExamination;
 
 void rk_machine_examination_free(RkMachineExamination *machine);

@@ -6,6 +6,7 @@
 #include "front_end/render/doctor_report.h"
 #include "node/doctor/examination.h"
 #include "node/doctor/machine.h"
+#include "node/gdb/gdb_choice.h"
 #include "node/launchers/launcher.h"
 #include "node/target/proc.h"
 
@@ -40,7 +41,7 @@ static bool check_inputs(const char *target, const char *location, const RkOutpu
 static RkReport *examine(const char *target, const char *location, GError **error)
 {
     if (!target) {
-        g_autoptr(RkMachineExamination) machine = rk_examine_machine();
+        g_autoptr(RkMachineExamination) machine = rk_examine_machine(rk_gdb_choose());
         return rk_report_from_machine(machine);
     }
     g_autoptr(RkExamination) examination = rk_examine(target, location, error);

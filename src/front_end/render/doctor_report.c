@@ -108,18 +108,29 @@ static void add_cores(RkReport *report, const RkMachineExamination *machine)
     }
 }
 
+static const char *describe_site_gdb(const RkGdbChoice *gdb)
+{
+    switch (gdb->site_flaw) {
+    case RK_GDB_MISSING:
+        return "gdb is not in PATH";
+    case RK_GDB_WITHOUT_PYTHON:
+        return rk_text_intern_printf(
+            "%s has no working Python, which is needed to print C++ containers", gdb->site_path);
+    case RK_GDB_OLD:
+        return rk_text_intern_printf("%s is gdb %u, and some features need gdb %d", gdb->site_path,
+                                     gdb->site_version, RK_FULL_GDB);
+    default:
+        return rk_text_intern_printf("%s is older than gdb %d, or does not start", gdb->site_path,
+                                     RK_OLDEST_GDB);
+    }
+}
+
 static void add_tool(RkReport *report, const RkMachineExamination *machine, RkToolKind kind)
 {
     const RkTool *tool = &machine->tools[kind];
     const char *role = tool_words[kind].role, *remedy = tool_words[kind].remedy;
     RK_FOREACH (const char, path, tool->paths) {
         add_fact(report, role, path);
-        if (kind == RK_TOOL_GDB && machine->is_gdb_old) {
-            add_finding(report, "old-tool",
-                        rk_text_intern_printf("%s is older than gdb %d, or does not start.", path,
-                                              RK_OLDEST_GDB),
-                        remedy);
-        }
     }
     if (tool->paths->len > 0) {
         return;
@@ -131,13 +142,32 @@ static void add_tool(RkReport *report, const RkMachineExamination *machine, RkTo
     }
 }
 
+static void add_gdb(RkReport *report, const RkMachineExamination *machine)
+{
+    const RkGdbChoice *gdb = &machine->gdb;
+    if (gdb->own_path) {
+        add_fact(report, tool_words[RK_TOOL_GDB].role, gdb->own_path);
+        add_fact(report, "own gdb",
+                 rk_text_intern_printf("used, since %s", describe_site_gdb(gdb)));
+        return;
+    }
+    add_tool(report, machine, RK_TOOL_GDB);
+    // What a gdb from RK_OLDEST_GDB on lacks depends on the processor, and is said where it
+    // matters.
+    if (gdb->site_path && gdb->site_flaw != RK_GDB_FLAWLESS && gdb->site_flaw != RK_GDB_OLD) {
+        add_finding(report, "old-tool", rk_text_intern_printf("%s.", describe_site_gdb(gdb)),
+                    tool_words[RK_TOOL_GDB].remedy);
+    }
+}
+
 RkReport *rk_report_from_machine(const RkMachineExamination *machine)
 {
     RkReport *report = rk_report_new();
     report->subject = rk_text_intern_printf("host %s", machine->host);
     add_ptrace(report, machine->ptrace_scope);
     add_cores(report, machine);
-    for (RkToolKind kind = 0; kind < RK_N_TOOLS; kind++) {
+    add_gdb(report, machine);
+    for (RkToolKind kind = RK_TOOL_GDB + 1; kind < RK_N_TOOLS; kind++) {
         add_tool(report, machine, kind);
     }
     return report;

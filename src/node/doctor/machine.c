@@ -36,16 +36,6 @@ static void examine_cores(RkMachineExamination *machine)
         !strstr(pattern, "%p") && !strstr(pattern, "%P") && *uses_pid != '1';
 }
 
-static bool is_old_gdb(char *path)
-{
-    g_autofree char *output = NULL;
-    g_spawn_sync(
-        NULL, (char *[]){"timeout", "20", path, "-nx", "-batch", "-ex", "output $_gdb_major", NULL},
-        NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL, NULL,
-        NULL);
-    return !output || g_ascii_strtoll(output, NULL, 10) < RK_OLDEST_GDB;
-}
-
 static RkTool find_tool(RkToolKind kind)
 {
     const char *device = tools[kind].device;
@@ -61,16 +51,15 @@ static RkTool find_tool(RkToolKind kind)
     return tool;
 }
 
-RkMachineExamination *rk_examine_machine(void)
+RkMachineExamination *rk_examine_machine(RkGdbChoice gdb)
 {
     g_autofree char *scope = read_setting("yama/ptrace_scope");
-    RkMachineExamination machine = {g_get_host_name(), g_ascii_strtoull(scope, NULL, 10)};
+    RkMachineExamination machine = {g_get_host_name(), g_ascii_strtoull(scope, NULL, 10),
+                                    .gdb = gdb};
     examine_cores(&machine);
     for (RkToolKind kind = 0; kind < RK_N_TOOLS; kind++) {
         machine.tools[kind] = find_tool(kind);
     }
-    const GPtrArray *gdbs = machine.tools[RK_TOOL_GDB].paths;
-    machine.is_gdb_old = gdbs->len > 0 && is_old_gdb(gdbs->pdata[0]);
     return g_memdup2(&machine, sizeof machine);
 }
 

@@ -391,8 +391,9 @@ static GStrv make_environment(const RkGdb *gdb)
     GStrv environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
     const char *others = g_getenv("LD_PRELOAD");
     // Through our own descriptor, so that a script that starts gdb may close those it inherits.
-    g_autofree char *list = g_strdup_printf("%s%s/proc/%d/fd/%d", others ? others : "",
-                                            others ? ":" : "", getpid(), gdb->library);
+    g_autofree char *list = g_strdup_printf(
+        "%s%s%s/proc/%d/fd/%d", others ? others : "", others ? ":" : "",
+        gdb->library >= 0 ? rk_recovery_list_dependencies() : "", getpid(), gdb->library);
     g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", getpid(), gdb->loader_file);
     environment =
         g_environ_setenv(environment, RK_LOADER_LINK_VARIABLE, gdb->loader_link ? link : "", true);
@@ -411,7 +412,13 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
                      .library = options.preloads ? rk_recovery_open_library() : -1,
                      .listener = listener,
                      .data = data};
-    char *argv[] = {(char *)program, "--interpreter=mi3", "--nx", "--quiet", NULL};
+    char *isolation = "--early-init-eval-command=set python ignore-environment on";
+    char *argv[] = {(char *)program,
+                    "--interpreter=mi3",
+                    "--nx",
+                    "--quiet",
+                    options.is_own ? isolation : NULL,
+                    NULL};
     open_loader_link(&started);
     g_auto(GStrv) environment = make_environment(&started);
     bool ok = g_spawn_async_with_pipes_and_fds(

@@ -50,6 +50,7 @@ typedef struct {
     const char *program;
     bool preloads; /* It gets the library of node/recovery/library.h, if it can load that. */
     int kept_fd;   /* It keeps a copy of this open until it ends. -1 for none. */
+    bool is_own;   /* It came with Rankle, so the user's settings for Python are not for it. */
 } RkGdbOptions;
 
 /** Starts a gdb. Fails if that is missing, no gdb, or too old. @listener gets the events. */

@@ -1,9 +1,12 @@
 #include "node/gdb/gdb_instance.h"
 
+#include "common/base/own_library.h"
 #include "common/base/scoped.h"
+#include "common/model/examination.h"
 #include "node/backend/gpu.h"
 #include "node/doctor/machine.h"
 #include "node/gdb/events.h"
+#include "node/gdb/gdb_choice.h"
 #include "node/gdb/libraries.h"
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stub_link.h"
@@ -12,6 +15,8 @@
 
 #include <fcntl.h>
 #include <string.h>
+
+#define FALLBACK_PRINTERS "printers/fallback_printers.py"
 
 typedef struct {
     RkInferior *inferior;
@@ -50,10 +55,20 @@ static const char *const settings[] = {
 static void forbid_harmful_calls(const RkInstance *instance)
 {
     if (!instance->backend->traits.calls_functions && !instance->backend->traits.has_stub &&
-        rk_gdb_version(rk_gdb_state(instance)->gdb) < 14 && rk_machine_has_amx()) {
+        rk_gdb_version(rk_gdb_state(instance)->gdb) < RK_FULL_GDB && rk_machine_has_amx()) {
         rk_gdb_forbid_calls(rk_gdb_state(instance)->gdb,
                             "On a processor with AMX, a function call by this gdb would "
                             "damage the rank; name gdb 14 or later with --debugger");
+    }
+}
+
+static void add_fallback_printers(RkGdb *gdb)
+{
+    g_autofree char *folder = rk_own_library_find_folder(FALLBACK_PRINTERS, NULL);
+    if (folder) {
+        g_autofree char *command = g_strconcat("source ", folder, "/" FALLBACK_PRINTERS, NULL),
+                        *quoted = rk_mi_quote(command);
+        rk_gdb_send(gdb, NULL, NULL, "-interpreter-exec console %s", quoted);
     }
 }
 
@@ -69,7 +84,8 @@ RkInstance *rk_gdb_instance_start(const RkBackend *backend, const char *debugger
     RkInstance *instance = g_new(RkInstance, 1);
     *instance = (RkInstance){backend, g_memdup2(&state, sizeof state), program, has_cores,
                              .inferiors = g_ptr_array_new()};
-    RkGdbOptions options = {debugger, !has_cores && backend->traits.preloads_recovery, handoff};
+    RkGdbOptions options = {debugger, !has_cores && backend->traits.preloads_recovery, handoff,
+                            rk_gdb_is_own(debugger)};
     if (!(rk_gdb_state(instance)->gdb =
               rk_gdb_start(options, rk_gdb_instance_take_event, instance, error))) {
         rk_gdb_instance_free(instance);
@@ -86,6 +102,7 @@ RkInstance *rk_gdb_instance_start(const RkBackend *backend, const char *debugger
     }
     rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set non-stop %s",
                 has_cores || backend->traits.is_all_stop ? "off" : "on");
+    add_fallback_printers(rk_gdb_state(instance)->gdb);
     forbid_harmful_calls(instance);
     rk_loader_stops_begin(instance);
     for (size_t i = 0; i < RK_N_VENDORS; i++) {

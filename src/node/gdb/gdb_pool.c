@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/gdb/backends.h"
+#include "node/gdb/gdb_choice.h"
 #include "node/gdb/gdb_instance.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/orphans.h"
@@ -55,14 +56,14 @@ static const char *choose_debugger(const RkInferior *inferior, const char *core)
     if (*pool->debugger || core) {
         return *pool->debugger              ? pool->debugger
                : rk_cuda_dump_is_dump(core) ? rk_vendor_cuda.program
-                                            : "gdb";
+                                            : rk_gdb_default_program();
     }
     const RkVendor *vendor = rk_vendor_of_process(pool, inferior->pid);
     g_autofree char *path = vendor ? g_find_program_in_path(vendor->program) : NULL;
     if (vendor && !path) {
         rk_inferior_notify(inferior, RK_RUN_NOTICE_NO_GPU_DEBUGGER, vendor->program);
     }
-    return path ? vendor->program : "gdb";
+    return path ? vendor->program : rk_gdb_default_program();
 }
 
 static RkInstance *find_instance(const RkInferior *inferior, const char *program, const char *core,

@@ -36,7 +36,9 @@ function(rankle_embed_gdb_library)
       C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   endforeach()
   target_link_libraries(rankle-gdb PRIVATE rankle_gdb_shared rt pthread ${CMAKE_DL_LIBS})
-  # With -z now, a gdb that brings too old a GLib fails as it starts, and is started without this.
+  # GLib is preloaded with it, so it needs no path of the machine that built it.
+  set_target_properties(rankle-gdb PROPERTIES SKIP_BUILD_RPATH ON)
+  # With -z now, a gdb that cannot use it fails as it starts, and is started without it.
   target_link_options(rankle-gdb PRIVATE LINKER:--gc-sections,--strip-debug,-z,defs,-z,now)
 
   set(library ${PROJECT_BINARY_DIR}/librankle-gdb.so)

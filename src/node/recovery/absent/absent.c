@@ -14,6 +14,11 @@ int rk_recovery_open_library(void)
     return -1;
 }
 
+const char *rk_recovery_list_dependencies(void)
+{
+    return "";
+}
+
 bool rk_repair_has_handler(G_GNUC_UNUSED pid_t pid)
 {
     return false;
