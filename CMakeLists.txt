@@ -1,5 +1,9 @@
+if(CMAKE_VERSION VERSION_LESS 3.18)
+  message(FATAL_ERROR "Rankle needs CMake 3.18, and this is ${CMAKE_VERSION}. "
+    "`scripts/install-rankle FOLDER` builds and installs Rankle without it, and without root.")
+endif()
 cmake_minimum_required(VERSION 3.18)
-project(rankle VERSION 0.1.0 LANGUAGES C)
+project(rankle VERSION 0.1.0 LANGUAGES NONE)
 
 option(RANKLE_WERROR "Treat warnings as errors" OFF)
 option(RANKLE_SANITIZE "Build Rankle with AddressSanitizer and UBSan" OFF)
@@ -12,15 +16,8 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(packaging/requirements.cmake)
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
-pkg_check_modules(YAJL REQUIRED yajl>=2.0)
-pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
-pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.176)
-pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
-pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq>=4.3)
 
 add_library(rankle_warnings INTERFACE)
 target_compile_definitions(rankle_warnings INTERFACE _GNU_SOURCE)
@@ -57,7 +54,9 @@ file(GLOB variable_sources CONFIGURE_DEPENDS
   src/faces/dap/*.c src/faces/web/${web_variant}*.c)
 add_library(rankle_core STATIC ${sources} ${variable_sources})
 target_link_libraries(rankle_core PUBLIC rankle_options
-  PkgConfig::JANSSON ${YAJL_LINK_LIBRARIES} PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ ${patcher_libraries} m
+  PkgConfig::JANSSON ${YAJL_LINK_LIBRARIES} PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ
+  ${patcher_libraries} m
+  ${CMAKE_DL_LIBS} pthread rt # Parts of libc since glibc 2.34
   stdc++) # libstdc++ has the C++ demangler
 # pkg-config names the folder yajl, but the headers there include each other from its parent.
 get_filename_component(yajl_headers "${YAJL_INCLUDEDIR}" DIRECTORY)
