@@ -14,7 +14,7 @@ TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.
 CTEST = ctest --output-on-failure --parallel $$(($(JOBS) + 1))
 
-.PHONY: all dist deb demo test long-tests lint-and-sanitized-build test-full test-gpu bench clean
+.PHONY: all dist conda deb demo test long-tests lint-and-sanitized-build test-full test-gpu bench clean
 
 all: node_modules/.package-lock.json
 	$(call build,build)
@@ -23,8 +23,11 @@ all: node_modules/.package-lock.json
 node_modules/.package-lock.json: package-lock.json
 	-! command -v npm >/dev/null || $(NPM_CI) --fetch-retries=0 --fetch-timeout=20000
 
-dist: node_modules/.package-lock.json
+dist:
 	scripts/dist
+
+conda:
+	rattler-build build --recipe packaging/conda --channel conda-forge --output-dir build-conda
 
 deb: node_modules/.package-lock.json
 	$(call build,build-deb,-DCMAKE_INSTALL_PREFIX=/usr)
@@ -79,4 +82,4 @@ bench:
 	python3 -m bench $(BENCH)
 
 clean:
-	rm -rf build build-sanitized build-fuzz build-dist build-deb
+	rm -rf build build-sanitized build-fuzz build-dist build-conda build-deb

@@ -1,6 +1,6 @@
 """Spack's recipe. docs/install.md says how to use it with a checkout."""
 
-from spack.package import depends_on, license, variant, version, which
+from spack.package import conflicts, depends_on, license, variant, version, which
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
@@ -15,6 +15,7 @@ class Rankle(CMakePackage):  # type: ignore[misc]
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")  # For its library's demangler.
+    conflicts("%gcc@:7")
     depends_on("cmake@3.18:", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("glib@2.68:")
@@ -23,7 +24,7 @@ class Rankle(CMakePackage):  # type: ignore[misc]
     depends_on("yajl@2:")
     depends_on("libzmq@4.3: +libsodium")
     depends_on("libedit")
-    depends_on("gdb@10:", type="run")
+    depends_on("gdb@14: +python", type="run")
     depends_on("libmicrohttpd@0.9.71:", when="+web")
     depends_on("node-js@18:", type="build", when="+web")
     depends_on("npm", type="build", when="+web")
