@@ -78,6 +78,21 @@ static void test_launcher(gconstpointer launch)
     cluster_finish();
 }
 
+// Like MVAPICH2's, this launcher's only ties to its daemons are its ssh commands.
+static void test_launcher_without_sockets(void)
+{
+    shell_ok(
+        "cp \"$FIXTURES/standin.sh\" mpispawn && cat >mpirun_rsh <<'.' && chmod 755 mpirun_rsh\n"
+        "#!/bin/bash\nfor i in 0 1; do ssh -n node$((i + 1)) \"cd $PWD; ./mpispawn 1 "
+        "MPIRUN_ID=$$ MV2_COMM_WORLD_RANK=$i MV2_COMM_WORLD_SIZE=2 sh -c 'echo ready; "
+        "until [ -e stop ]; do sleep 0.2; done'\" & done; wait\n.");
+    cluster_launch("./mpirun_rsh");
+    login_ok("until (($(grep -c ready log) == 2)); do sleep 0.1; done; "
+             "rankle stacks --program sh --format json -o " REPORT);
+    assert_jq(REPORT, "[.launcher, .hosts]", "[\"MVAPICH\",{\"node1\":\"0\",\"node2\":\"1\"}]");
+    cluster_finish();
+}
+
 static void test_steps(void)
 {
     cluster_submit(SHAPE,
@@ -187,6 +202,7 @@ int main(int argc, char **argv)
     hang_job_build("mpich", "mpi_nodes");
     g_test_add_func("/slurm", test_slurm);
     g_test_add_func("/hosts", test_hosts);
+    g_test_add_func("/launcher/without-sockets", test_launcher_without_sockets);
     g_test_add_data_func("/launcher/mpich-over-ssh", SSH_MPICH " ./mpi_nodes.mpich", test_launcher);
     if (g_test_slow()) {
         g_test_add_data_func("/launcher/mpich-under-srun", SRUN_MPICH " ./mpi_nodes.mpich",

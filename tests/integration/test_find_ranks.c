@@ -1,4 +1,5 @@
 /* Finding the ranks: real launchers, and stand-ins that set the documented variables of others. */
+#include "support/python.h"
 #include "support/survey.h"
 
 // Gives "0=0 1=1" if the ranks that Rankle found are the ones that numbered.c says they are.
@@ -136,6 +137,9 @@ static void test_standins(void)
         {"DeepSpeed 2", "./deepspeed 2 RANK=% LOCAL_RANK=% WORLD_SIZE=2 CROSS_RANK=0 CROSS_SIZE=1"},
         {"PALS 2", "./palsd 2 PALS_RANKID=% PMI_RANK=% PMIX_RANK=% PALS_APID=a1"},
         {"Flux 2", "./flux-shell 2 FLUX_TASK_RANK=% FLUX_JOB_SIZE=2 FLUX_JOB_ID=f1 PMI_RANK=%"},
+        {"MVAPICH 2", "./mpispawn 2 MV2_COMM_WORLD_RANK=% MV2_COMM_WORLD_SIZE=2 PMI_ID=% "
+                      "MPIRUN_ID=77"},
+        {"ALPS 2", "./apinit 2 ALPS_APP_PE=% ALPS_APP_ID=77"},
         {"MPICH 2", "mpirun.mpich -pmi-port -n 2 sh -c 'N=$PMI_ID exec ./numbered N' sh"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -143,6 +147,42 @@ static void test_standins(void)
         survey_save(job, "");
         assert_found(rows[i][0], "0=0 1=1");
     }
+}
+
+// A program that names `environ` has a copy of that variable. Any other uses the C library's.
+static void test_retitled(void)
+{
+    shell_ok("gcc -g -fPIC $FIXTURES/numbered.c -o sharing && "
+             "gcc -g -static $FIXTURES/numbered.c -o static");
+    static const char *const commands[] = {"PADDING= ./numbered", "PADDING=' ' ./sharing",
+                                           "PADDING= ./static"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(Job) job =
+            survey_start(4, TORCHRUN "RANK=%% WORLD_SIZE=2 %s RANK fork", commands[i]);
+        survey_save(job, "");
+        assert_found("torchrun 2", "0=0 1=1");
+        assert_jq("report.json", NUMBERS_OF(".child"), "0=0 1=1");
+        shell_ok("! grep -q RANK= /proc/$(jq '.stacks[0].pid' report.json)/environ");
+    }
+}
+
+static void test_retitled_core(void)
+{
+    g_autoptr(Job) job = survey_start(1, "PMI_RANK=2 PMI_SIZE=3 PADDING= ./numbered PMI_RANK");
+    shell_ok("gdb -nx -batch -readnever -p %d -ex 'gcore retitled.core' && "
+             "$RANKLE stacks retitled.core --format json -o report.json",
+             job->pid);
+    assert_found("PMI 3", "2=2");
+}
+
+static void test_retitled_python(void)
+{
+    shell_ok("printf '%%s\\n' 'import setproctitle, time' 'setproctitle.setproctitle(\"trainer\")' "
+             "'print(\"ready\", flush=True)' 'time.sleep(300)' >retitled.py");
+    g_autoptr(Job) job =
+        survey_start(2, "mpirun.openmpi -n 2 " TOOLS "/setproctitle/bin/python retitled.py");
+    survey_save(job, "");
+    assert_jq("report.json", "[.launcher, .hosts[], .unreached]", "[\"Open MPI\",\"0-1\",[]]");
 }
 
 static void test_nested_launchers(void)
@@ -250,6 +290,7 @@ static void test_commands_of_daemons(void)
 {
     static const char *const rows[][3] = {
         {"PALS 2", "./aprun", "./palsd 2 PALS_RANKID=% PALS_APID=a1"},
+        {"ALPS 2", "./aprun", "./apinit 2 ALPS_APP_PE=% ALPS_APP_ID=77"},
         {"Flux 2", "./flux-job", "./flux-shell 2 FLUX_TASK_RANK=% FLUX_JOB_SIZE=2 FLUX_JOB_ID=f1"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -302,7 +343,7 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     shell_ok("gcc -g $FIXTURES/numbered.c -o numbered && for name in torchrun deepspeed palsd "
-             "aprun flux-shell flux-job; do cp $FIXTURES/standin.sh $name; done");
+             "aprun apinit mpispawn flux-shell flux-job; do cp $FIXTURES/standin.sh $name; done");
     survey_add_test_per_mpi("/find/mpirun", test_mpirun);
     g_test_add_func("/find/stale-errno", test_stale_errno);
     survey_add_test_per_mpi("/find/wrappers-and-children", test_wrappers_and_children);
@@ -311,6 +352,11 @@ int main(int argc, char **argv)
     g_test_add_func("/find/program-option", test_program_option);
     g_test_add_func("/find/some-ranks", test_some_ranks);
     g_test_add_func("/find/standins", test_standins);
+    g_test_add_func("/find/retitled/c", test_retitled);
+    g_test_add_func("/find/retitled/core", test_retitled_core);
+    if (g_test_slow()) {
+        g_test_add_func("/find/retitled/python", test_retitled_python);
+    }
     g_test_add_func("/find/nested-launchers", test_nested_launchers);
     g_test_add_func("/find/other-hosts", test_ranks_on_other_hosts);
     g_test_add_func("/find/plain-trees", test_plain_trees);

@@ -10,10 +10,9 @@ const RkSchema rk_run_request_schema =
     RK_SCHEMA(RunRequest, RK_FIELD(RkRunRequest, member, I32, true),
               RK_FIELD(RkRunRequest, request, STRUCT, true, &rk_job_request_schema));
 
-const RkSchema rk_tcp_link_schema =
-    RK_SCHEMA(TcpLink, RK_FIELD(RkTcpLink, near_address, TEXT, true),
-              RK_FIELD(RkTcpLink, far_address, TEXT, true),
-              RK_FIELD(RkTcpLink, near_end, TEXT, true), RK_FIELD(RkTcpLink, far_end, TEXT, true));
+const RkSchema rk_tcp_link_schema = RK_SCHEMA(
+    TcpLink, RK_FIELD(RkTcpLink, near_address, TEXT, true), RK_FIELD(RkTcpLink, far_address, TEXT),
+    RK_FIELD(RkTcpLink, near_end, TEXT, true), RK_FIELD(RkTcpLink, far_end, TEXT, true));
 
 const RkSchema rk_job_hints_schema =
     RK_SCHEMA(JobHints, RK_FIELD(RkJobHints, key, TEXT), RK_FIELD(RkJobHints, slurm_job, TEXT),

@@ -28,7 +28,8 @@ extern const RkSchema rk_run_request_schema;
 
 /** An open TCP connection of a launcher or of its daemon. */
 typedef struct {
-    const char *near_address, *far_address;
+    const char *near_address;
+    const char *far_address;        /* NULL if the job is not to be sought there. */
     const char *near_end, *far_end; /* An address and a port. */
 } RkTcpLink;
 

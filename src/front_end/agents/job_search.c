@@ -164,7 +164,8 @@ static GPtrArray *list_new_peers(const Search *search, const GArray *links)
         g_hash_table_add(search->known_peers, (gpointer)link->near_address);
     }
     RK_FOREACH_VALUE (const RkTcpLink, link, links) {
-        if (g_hash_table_add(search->known_peers, (gpointer)link->far_address)) {
+        if (link->far_address &&
+            g_hash_table_add(search->known_peers, (gpointer)link->far_address)) {
             g_ptr_array_add(hosts, name_address(link->far_address));
         }
     }

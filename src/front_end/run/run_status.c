@@ -13,13 +13,13 @@ void rk_run_status_note_ended_step(RkRunStatus *status, const RkJobLauncher *lau
 }
 
 // A step whose ranks were ended exits with the signal's number, as with MPICH, or with 128 more.
-// Any other status is one that the launch has chosen itself.
+// Intel's mpirun gives 255. Any other status is one that the launch has chosen itself.
 static bool passes_on_ended_step(const RkRunStatus *status, int wait_status)
 {
     int code = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     return status->n_ended_steps > 0 && code != 0 &&
            (status->is_launch_a_launcher || code % 128 == SIGTERM || code % 128 == SIGKILL ||
-            (code == 1 && status->may_step_give_one));
+            code == UINT8_MAX || (code == 1 && status->may_step_give_one));
 }
 
 int rk_run_status_choose(const RkRunStatus *status, int wait_status, bool has_recovered)

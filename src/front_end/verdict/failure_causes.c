@@ -27,7 +27,7 @@ static RkFailure describe(const RkFailureSign *sign, const RkStack *stack, uint3
 static void explain(RkFailure *failure, const RkStack *stack)
 {
     const RkFailureSign *sign = rk_stack_find_failure_sign(stack);
-    if (!sign || !rk_failure_sign_explains(sign, failure)) {
+    if (!sign || !rk_failure_sign_explains(sign, stack, failure)) {
         return;
     }
     RkFailure cause = describe(sign, stack, failure->rank);

@@ -12,6 +12,19 @@
 
 #include <signal.h>
 
+// What lasts from one request to the next.
+typedef struct {
+    RkStackReader *reader;
+    char *debuginfod_servers;
+} Service;
+
+static void service_clear(Service *service)
+{
+    g_clear_pointer(&service->reader, rk_stack_reader_free);
+    g_free(service->debuginfod_servers);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Service, service_clear)
+
 static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
                          void *data G_GNUC_UNUSED, GError **error)
 {
@@ -27,27 +40,27 @@ static bool copy_threads(GPtrArray *snapshots, const RkStacksRequest *request,
 }
 
 static RkMessage *read_stacks(const RkStacksRequest *request, const RkJob *job,
-                              RkConnection *connection, RkStackReader **reader, GError **error)
+                              RkConnection *connection, Service *service, GError **error)
 {
-    // libdwfl obeys this variable unasked, and by default waits 90 s for a dead server per module.
-    if (!request->debuginfod) {
-        g_unsetenv("DEBUGINFOD_URLS");
+    if (request->debuginfod && service->debuginfod_servers) {
+        g_setenv("DEBUGINFOD_URLS", service->debuginfod_servers, true);
     }
+    // By default libdwfl waits 90 s for a dead server, for each module.
     g_setenv("DEBUGINFOD_TIMEOUT", "5", false);
 
     RkSamplerOps ops = {copy_threads, rk_connection_send_progress, connection};
-    *reader = *reader ? *reader : rk_stack_reader_new(request->program);
-    g_autoptr(RkReport) report = job ? rk_sample_job(job, request, *reader, &ops, error)
-                                     : rk_read_cores(request, *reader, &ops, error);
+    service->reader = service->reader ? service->reader : rk_stack_reader_new(request->program);
+    g_autoptr(RkReport) report = job ? rk_sample_job(job, request, service->reader, &ops, error)
+                                     : rk_read_cores(request, service->reader, &ops, error);
     return rk_message_from_report(report);
 }
 
 static RkMessage *serve_job_request(const RkJobRequest *asked, RkConnection *connection,
-                                    RkStackReader **reader, GError **error)
+                                    Service *service, GError **error)
 {
     g_autoptr(RkStacksRequest) request = rk_stacks_request_from_json(asked->options, error);
     if (!request || request->cores->len > 0) {
-        return request ? read_stacks(request, NULL, connection, reader, error) : NULL;
+        return request ? read_stacks(request, NULL, connection, service, error) : NULL;
     }
     g_autoptr(GError) failure = NULL;
     g_autoptr(RkJob) job = rk_job_find(request->pids, request->key, request->program, &failure);
@@ -76,11 +89,10 @@ static RkMessage *serve_job_request(const RkJobRequest *asked, RkConnection *con
         return NULL;
     }
     return wants_hints ? rk_discover_hints(request->pids, job, error)
-                       : read_stacks(request, job, connection, reader, error);
+                       : read_stacks(request, job, connection, service, error);
 }
 
-static RkMessage *serve_request(RkMessage *message, RkConnection *connection,
-                                RkStackReader **reader)
+static RkMessage *serve_request(RkMessage *message, RkConnection *connection, Service *service)
 {
     const RkListJobsRequest *listing = rk_message_as(message, &rk_list_jobs_request_schema);
     if (listing) {
@@ -88,7 +100,7 @@ static RkMessage *serve_request(RkMessage *message, RkConnection *connection,
     }
     g_autoptr(GError) error = NULL;
     const RkJobRequest *request = rk_message_read(message, &rk_job_request_schema, &error);
-    RkMessage *reply = request ? serve_job_request(request, connection, reader, &error) : NULL;
+    RkMessage *reply = request ? serve_job_request(request, connection, service, &error) : NULL;
     return reply ? reply : rk_message_pack_error(error);
 }
 
@@ -104,8 +116,10 @@ static bool is_preliminary(RkMessage *request, const RkMessage *reply)
 bool rk_agent_serve(int fd, GError **error)
 {
     signal(SIGCHLD, SIG_DFL); // If it is ignored, the kernel does not announce a tracee's stops.
+    // libdwfl obeys this variable unasked, and the search for the ranks may already read symbols.
+    g_auto(Service) service = {.debuginfod_servers = g_strdup(g_getenv("DEBUGINFOD_URLS"))};
+    g_unsetenv("DEBUGINFOD_URLS");
     // A report may be followed by a request for the culprits' variables, or by nothing.
-    g_autoptr(RkStackReader) reader = NULL;
     for (bool goes_on = true, has_reported = false; goes_on;) {
         g_autoptr(RkMessage) message = rk_channel_receive(
             fd, g_get_monotonic_time() + G_TIME_SPAN_HOUR, has_reported ? NULL : error);
@@ -122,7 +136,7 @@ bool rk_agent_serve(int fd, GError **error)
                                   watch->debugger ? rk_serve_debugger : rk_serve_run);
             return true;
         }
-        RkMessage *reply = serve_request(message, &connection, &reader);
+        RkMessage *reply = serve_request(message, &connection, &service);
         has_reported = rk_message_has_type(reply, &rk_report_reply_schema);
         goes_on = has_reported || is_preliminary(message, reply);
         if (!rk_connection_send(&connection,

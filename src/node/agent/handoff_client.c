@@ -4,6 +4,8 @@
 #include "common/net/channel.h"
 #include "common/net/local_socket.h"
 #include "common/rank_interface/link.h"
+#include "node/launchers/launcher.h"
+#include "node/runtimes/environment.h"
 
 #include <sys/socket.h>
 
@@ -18,9 +20,7 @@ char *rk_handoff_socket_name(const char *address)
 int rk_handoff_connect(const RkJob *job)
 {
     RK_FOREACH (const RkMember, member, job->members) {
-        size_t length = 0;
-        char *text = rk_proc_read(member->pid, "environ", &length);
-        g_autoptr(GBytes) environment = g_bytes_new_take(text, text ? length : 0);
+        g_autoptr(GBytes) environment = rk_environment_read(member->pid);
         const char *address = rk_environment_get(environment, RK_LINK_VARIABLE);
         if (address) {
             g_autofree char *name = rk_handoff_socket_name(address);

@@ -4,24 +4,27 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/agent/run_client.h"
+#include "node/launchers/launcher_sockets.h"
 #include "node/launchers/rank_groups.h"
-#include "node/target/tcp.h"
 
 #include <string.h>
 
-// Adds the TCP connections of @process, which may be NULL, to other hosts.
-static void add_links(const RkProcess *process, GPtrArray **links)
+static RkTcpLink *add_link(const RkTcpSocket *socket, GPtrArray **links)
 {
-    g_autoptr(GArray) sockets = process ? rk_tcp_list(process->pid) : NULL;
+    const RkTcpEnd *near = &socket->near, *far = &socket->far;
+    RkTcpLink *link = rk_schema_list_add(&rk_tcp_link_schema, links);
+    *link = (RkTcpLink){rk_text_intern(near->address), rk_text_intern(far->address),
+                        rk_text_intern_printf("%s %u", near->address, near->port),
+                        rk_text_intern_printf("%s %u", far->address, far->port)};
+    return link;
+}
+
+// Adds the TCP connections of @launcher, which may be NULL, to other hosts.
+static void add_links(const RkProcessTree *tree, RkProcess *launcher, GPtrArray **links)
+{
+    g_autoptr(GArray) sockets = launcher ? rk_launcher_list_sockets(tree, launcher) : NULL;
     for (size_t i = 0; sockets && i < sockets->len; i++) {
-        const RkTcpSocket *socket = &g_array_index(sockets, RkTcpSocket, i);
-        const RkTcpEnd *near = &socket->near, *far = &socket->far;
-        if (far->port && !g_str_equal(near->address, far->address)) {
-            RkTcpLink *link = rk_schema_list_add(&rk_tcp_link_schema, links);
-            *link = (RkTcpLink){rk_text_intern(near->address), rk_text_intern(far->address),
-                                rk_text_intern_printf("%s %u", near->address, near->port),
-                                rk_text_intern_printf("%s %u", far->address, far->port)};
-        }
+        add_link(&g_array_index(sockets, RkTcpSocket, i), links);
     }
 }
 
@@ -37,7 +40,8 @@ static const char *get_command(const RkProcess *process)
     return rk_text_intern_printf("%.100s", shown);
 }
 
-static void add_group(const RkRankGroup *group, const char *program, RkJobList *list)
+static void add_group(const RkProcessTree *tree, const RkRankGroup *group, const char *program,
+                      RkJobList *list)
 {
     g_autoptr(RkJob) job = rk_job_from_group(group, program);
     if (job->members->len == 0) {
@@ -56,7 +60,12 @@ static void add_group(const RkRankGroup *group, const char *program, RkJobList *
         .ranks = rk_rank_set_copy(group->ranks),
         .is_held = rk_run_client_is_held(member->pid),
     };
-    add_links(group->launcher, &part->links);
+    add_links(tree, group->launcher, &part->links);
+    RkTcpSocket login;
+    if (group->launcher && rk_launcher_find_ssh_socket(group->launcher, &login)) {
+        // Its far end may as well be the user's own computer.
+        add_link(&login, &part->links)->far_address = NULL;
+    }
 }
 
 static bool is_batch_script(RkProcess *process)
@@ -73,7 +82,7 @@ RkMessage *rk_discover_jobs(const char *program)
     g_autoptr(GPtrArray) groups = rk_rank_groups_find(own);
     RkJobList list = {0};
     RK_FOREACH (const RkRankGroup, group, groups) {
-        add_group(group, program, &list);
+        add_group(tree, group, program, &list);
     }
     RK_FOREACH (RkProcess, process, own) {
         if (is_batch_script(process)) {
@@ -92,12 +101,17 @@ static void collect_launchers(RkProcess *process, GPtrArray *launchers)
     if (rk_process_runs_agent(process)) {
         return;
     }
-    if (rk_program_is_command(process->stat.name) && rk_process_is_launcher(process)) {
-        g_ptr_array_add(launchers, process);
-        return;
+    bool is_command = rk_program_is_command(process->stat.name) && rk_process_is_launcher(process);
+    size_t before = launchers->len;
+    if (!is_command || rk_program_is_shell(rk_process_program(process))) {
+        RK_FOREACH (RkProcess, child, process->children) {
+            collect_launchers(child, launchers);
+        }
     }
-    RK_FOREACH (RkProcess, child, process->children) {
-        collect_launchers(child, launchers);
+    // A script with a launcher's name stands for the launcher in it, unless it runs several.
+    if (is_command && launchers->len - before < 2) {
+        g_ptr_array_set_size(launchers, (int)before);
+        g_ptr_array_add(launchers, process);
     }
 }
 
@@ -152,7 +166,7 @@ RkMessage *rk_discover_hints(const GArray *pids, const RkJob *job, GError **erro
         RkProcess *rank = rk_process_tree_find(tree, ((RkMember *)job->members->pdata[0])->pid);
         hints.key = rk_text_intern(job->key);
         hints.slurm_job = rank ? get_variable(rank, "SLURM_JOB_ID") : NULL;
-        add_links(rk_process_tree_find(tree, job->launcher_pid), &hints.links);
+        add_links(tree, rk_process_tree_find(tree, job->launcher_pid), &hints.links);
         return rk_message_pack_and_clear(&rk_job_hints_schema, &hints);
     }
     g_autoptr(GPtrArray) launchers = list_launchers(tree, pids);
@@ -163,7 +177,7 @@ RkMessage *rk_discover_hints(const GArray *pids, const RkJob *job, GError **erro
         RkProcess *launcher = launchers->pdata[0];
         hints.launcher = launcher->pid;
         hints.srun = find_srun(launcher);
-        add_links(launcher, &hints.links);
+        add_links(tree, launcher, &hints.links);
     }
     return rk_message_pack_and_clear(&rk_job_hints_schema, &hints);
 }

@@ -98,7 +98,8 @@ static Opinion form_opinion(const RkJudge *judge, const RkFrame *key)
                        .gpu_code = rk_gpu_code_of(judge->gpu_patterns, key)};
     bool is_vendors =
         opinion.gpu_code == RK_GPU_CODE_TOOLKIT || opinion.gpu_code == RK_GPU_CODE_LIBRARY;
-    if (activity.mpi || rk_text_matches(frame.module, under_mpi)) {
+    if (activity.mpi || rk_text_matches(frame.module, under_mpi) ||
+        rk_module_is_fabric_provider(frame.module)) {
         opinion.owner = RK_OWNER_MPI;
         opinion.mpi_call = activity.mpi && g_str_has_prefix(activity.mpi_call.name, "MPI_")
                                ? activity.mpi_call.name

@@ -5,6 +5,7 @@
 #include "node/control/own_code.h"
 #include "node/control/post_mortem.h"
 #include "node/control/python_link.h"
+#include "node/runtimes/frame_roles.h"
 #include "node/stacks/frame_details.h"
 #include "node/target/core_file.h"
 
@@ -56,6 +57,26 @@ static const RkPythonThread *find_thread(const RkPython *python, const RkNativeS
                                  rk_proc_inner_id(ops->find_tid(native->inferior, native->thread)));
 }
 
+// The debugger has no name for the code that a function of MPI's has jumped to, if that is
+// stripped. @frames are those of @native, innermost first.
+static void name_mpi_call(const RkNativeStack *native, GArray *frames)
+{
+    size_t level = frames->len;
+    while (level > 0 && !rk_module_is_mpi_interface(rk_frames_at(frames, level - 1)->module)) {
+        level--;
+    }
+    RkFrame *entry = level > 0 ? rk_frames_at(frames, level - 1) : NULL;
+    g_autoptr(RkSnapshot) snapshot =
+        entry && !entry->function ? open_snapshot(native->inferior) : NULL;
+    uint64_t address, pc = snapshot ? rk_native_stack_at(native, level - 1)->address : 0;
+    RkModule *module = snapshot ? rk_module_cache_locate(native->inferior->pool->modules, snapshot,
+                                                         pc - (level > 1), &address)
+                                : NULL;
+    if (module) {
+        entry->function = rk_frames_at(rk_module_describe(module, address, false), 0)->function;
+    }
+}
+
 // Returns the RkFrames of @native and of @python, which may be NULL; outermost first. Sets @thread
 // to the one whose Python frames those are, or to NULL.
 static GArray *merge_frames(const RkNativeStack *native, const RkPython *python,
@@ -66,6 +87,7 @@ static GArray *merge_frames(const RkNativeStack *native, const RkPython *python,
         RkFrame frame = rk_frame_from_native(native->inferior, listed);
         g_array_append_val(frames, frame);
     }
+    name_mpi_call(native, frames);
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(RkSpan));
     RkFrameMerge merge = {native->inferior->pool->glue, .spans = spans};
     if (python) {

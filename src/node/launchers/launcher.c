@@ -18,6 +18,9 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
      "hydra_pmi_proxy hydra_bstrap_pr*", .id_option = "--control-port"},
     {"MPICH", "PMI_ID", "MPI_LOCALRANKID", "", "", "mpirun* mpiexec*", "hydra_pmi_proxy",
      .id_option = "--control-port"},
+    // Its MPIRUN_ID is the process id of mpirun_rsh.
+    {"MVAPICH", "MV2_COMM_WORLD_RANK", "MPIRUN_ID", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID",
+     "mpirun_rsh mpiexec.mpirun_*", "mpispawn", .exits_with_one = true},
     {"Flux", "FLUX_TASK_RANK", NULL, "FLUX_JOB_SIZE", "FLUX_JOB_ID", "flux flux-job",
      "flux-shell flux-broker*", true},
     // Before PALS, whose variables Slurm's cray_shasta plug-in sets too. A batch script has a
@@ -25,6 +28,8 @@ const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
     {"Slurm", "SLURM_PROCID", "SLURM_STEP_ID", "SLURM_STEP_NUM_TASKS SLURM_NTASKS",
      "SLURM_JOB_ID SLURM_STEP_ID", "srun", "slurmstepd", true, "SLURM_SRUN_COMM_PORT"},
     {"PALS", "PALS_RANKID", NULL, "PMI_SIZE", "PALS_APID", "mpiexec mpirun aprun", "palsd", true},
+    // It has no variable for the size. Slurm on a Cray XC sets these too.
+    {"ALPS", "ALPS_APP_PE", NULL, "", "ALPS_APP_ID", "aprun", "apinit apshepherd", true},
     {"jsrun", "JSM_NAMESPACE_RANK", NULL, "JSM_NAMESPACE_SIZE", "LSB_JOBID", "jsrun", "jsmd", true},
     {"PMIx", "PMIX_RANK", NULL, "", "PMIX_NAMESPACE"},
     {"PMI", "PMI_RANK", NULL, "PMI_SIZE", ""},

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define RK_N_LAUNCHERS 13
+#define RK_N_LAUNCHERS 15
 
 /** Lists are separated by spaces. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/runtimes/environment.h"
 #include "node/runtimes/frame_roles.h"
 #include "node/target/maps.h"
 #include "node/target/memory_lock.h"
@@ -175,10 +176,8 @@ bool rk_process_is_within(const RkProcess *process, const RkProcess *ancestor)
 GBytes *rk_process_environment(RkProcess *process)
 {
     if (!process->environment) {
-        size_t length = 0;
         pid_t tid = rk_proc_live_thread(process->pid, &process->stat);
-        char *text = process->is_locked ? NULL : rk_proc_read(tid, "environ", &length);
-        process->environment = g_bytes_new_take(text, text ? length : 0);
+        process->environment = process->is_locked ? g_bytes_new(NULL, 0) : rk_environment_read(tid);
         rk_identities_read(process->environment, process->identities);
     }
     return process->environment;

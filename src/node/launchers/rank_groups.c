@@ -14,12 +14,29 @@ static void group_free(gpointer data)
     g_free(group);
 }
 
+// Returns the launcher's process that has started @daemon, perhaps through wrappers; or NULL.
+static RkProcess *find_daemons_starter(const RkProcess *daemon, const RkLauncher *kind)
+{
+    RkProcess *above = daemon->parent;
+    if (!above || rk_program_is_launcher(above->stat.name)) {
+        return above;
+    }
+    while (above && !rk_program_is_launcher(above->stat.name) && rk_process_is_wrapper(above)) {
+        above = above->parent;
+    }
+    return above && (rk_text_matches(above->stat.name, kind->commands) ||
+                     rk_text_matches(above->stat.name, kind->daemons))
+               ? above
+               : NULL;
+}
+
 static RkProcess *find_launcher(const RkProcess *root, const RkLauncher *kind)
 {
     RkProcess *launcher = root->starter ? root->starter : root->parent;
-    while (launcher && launcher->parent && rk_text_matches(launcher->stat.name, kind->daemons) &&
-           rk_program_is_launcher(launcher->parent->stat.name) && !kind->is_remote) {
-        launcher = launcher->parent;
+    RkProcess *starter;
+    while (launcher && !kind->is_remote && rk_text_matches(launcher->stat.name, kind->daemons) &&
+           (starter = find_daemons_starter(launcher, kind))) {
+        launcher = starter;
     }
     return launcher;
 }

@@ -35,11 +35,10 @@ static const Signature signatures[] = {
      RK_OPERATION_NONE},
 };
 
-static const char mpich_libraries[] = "libmpich.* libmpi.so.12*";
-
 struct RkEnvelopeReader {
     RkModuleCache *modules;
     GHashTable *open_mpis; // From a module to its RkOpenMpi, or to NULL.
+    GHashTable *mpichs;    // Those of its modules that have MPICH's constants.
 };
 
 // The MPI library that serves one call. Unless it is Open MPI or MPICH, the values of its constants
@@ -55,7 +54,8 @@ RkEnvelopeReader *rk_envelope_reader_new(RkModuleCache *modules)
 {
     RkEnvelopeReader *reader = g_new(RkEnvelopeReader, 1);
     *reader = (RkEnvelopeReader){
-        modules, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_open_mpi_free)};
+        modules, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rk_open_mpi_free),
+        g_hash_table_new(NULL, NULL)};
     return reader;
 }
 
@@ -63,8 +63,18 @@ void rk_envelope_reader_free(RkEnvelopeReader *reader)
 {
     if (reader) {
         g_hash_table_unref(reader->open_mpis);
+        g_hash_table_unref(reader->mpichs);
         g_free(reader);
     }
+}
+
+// MVAPICH 4 has a version of its own in its name. MPI_DUP_FN expands to that function's name. The
+// library for the standard ABI may have the function too, but it has other constants.
+static bool has_mpich_constants(RkModule *module)
+{
+    const char *name = rk_module_name(module);
+    return rk_text_matches(name, "libmpich.* libmpi.so.12*") ||
+           (rk_text_matches(name, "libmpi.so*") && rk_module_find_symbol(module, "MPIR_Dup_fn"));
 }
 
 static Mpi identify_mpi(RkEnvelopeReader *reader, const RkCallInProgress *call)
@@ -77,10 +87,12 @@ static Mpi identify_mpi(RkEnvelopeReader *reader, const RkCallInProgress *call)
         }
         if (!g_hash_table_contains(reader->open_mpis, frame->module)) {
             g_hash_table_insert(reader->open_mpis, frame->module, rk_open_mpi_new(frame->module));
+            if (has_mpich_constants(frame->module)) {
+                g_hash_table_add(reader->mpichs, frame->module);
+            }
         }
         mpi.open_mpi = g_hash_table_lookup(reader->open_mpis, frame->module);
-        mpi.is_mpich =
-            !mpi.open_mpi && rk_text_matches(rk_module_name(frame->module), mpich_libraries);
+        mpi.is_mpich = !mpi.open_mpi && g_hash_table_contains(reader->mpichs, frame->module);
         mpi.bias = frame->registers.pc - !frame->exact - frame->address;
     }
     return mpi;

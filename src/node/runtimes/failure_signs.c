@@ -42,9 +42,20 @@ const RkFailureSign *rk_stack_find_failure_sign(const RkStack *stack)
     return NULL;
 }
 
-bool rk_failure_sign_explains(const RkFailureSign *sign, const RkFailure *failure)
+// Once MPICH 4.3 and MVAPICH 4 have asked the launcher to end the job, they go on to call an error
+// handler that is not there.
+static bool calls_missing_handler(const RkStack *stack, const RkFailure *failure)
 {
-    return ((sign->explains & RK_EXPLAINS_EXIT) && failure->kind == RK_VERDICT_EXIT) ||
+    const RkFrame *innermost = rk_frames_at(stack->frames, stack->frames->len - 1);
+    return g_strcmp0(failure->signal, "SIGSEGV") == 0 &&
+           g_strcmp0(innermost->function, "MPIR_call_errhandler") == 0;
+}
+
+bool rk_failure_sign_explains(const RkFailureSign *sign, const RkStack *stack,
+                              const RkFailure *failure)
+{
+    return (sign->id == RK_SIGN_MPI_ERROR && calls_missing_handler(stack, failure)) ||
+           ((sign->explains & RK_EXPLAINS_EXIT) && failure->kind == RK_VERDICT_EXIT) ||
            ((sign->explains & RK_EXPLAINS_MPI_ABORT) && failure->kind == RK_VERDICT_MPI_ABORT) ||
            ((sign->explains & RK_EXPLAINS_SIGABRT) && g_strcmp0(failure->signal, "SIGABRT") == 0);
 }

@@ -22,4 +22,6 @@ typedef struct {
 /** Returns the most specific sign in @stack, or NULL. */
 const RkFailureSign *rk_stack_find_failure_sign(const RkStack *stack);
 
-bool rk_failure_sign_explains(const RkFailureSign *sign, const RkFailure *failure);
+/** @stack is the one that has @sign. */
+bool rk_failure_sign_explains(const RkFailureSign *sign, const RkStack *stack,
+                              const RkFailure *failure);

@@ -82,11 +82,17 @@ const char *rk_mpi_module_patterns(void)
     return mpi_modules;
 }
 
+bool rk_module_is_fabric_provider(const char *module)
+{
+    return module && g_str_has_prefix(module, "lib") && g_str_has_suffix(module, "-fi.so");
+}
+
 bool rk_module_is_runtime(const char *module)
 {
     return rk_text_matches(module, runtime_modules) || rk_text_matches(module, mpi_modules) ||
            rk_module_is_libc(module) || rk_module_is_openmp(module) ||
-           rk_module_is_python(module) || rk_module_is_gpu(module);
+           rk_module_is_python(module) || rk_module_is_gpu(module) ||
+           rk_module_is_fabric_provider(module);
 }
 
 bool rk_module_is_libc(const char *module)

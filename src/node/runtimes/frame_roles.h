@@ -25,6 +25,9 @@ const char *rk_runtime_public_name(const char *function);
 /** Tests whether a file of this name is a language runtime, MPI, or a library under MPI. */
 bool rk_module_is_runtime(const char *module);
 
+/** Tests for one of libfabric's plugins, such as Intel MPI's libtcp-fi.so. */
+bool rk_module_is_fabric_provider(const char *module);
+
 /** Returns the names of MPI's libraries and plugins, as patterns for rk_text_matches(). */
 const char *rk_mpi_module_patterns(void);
 

@@ -46,8 +46,35 @@ static const RkThreadView *find_thread(const GArray *views, pid_t tid)
     return NULL;
 }
 
+// Tests whether the thread is inside MPI, and has not been called back into the program from there.
+static bool runs_mpi_itself(const RkStack *stack)
+{
+    for (size_t i = stack->frames->len; i-- > 0;) {
+        const RkFrame *frame = rk_frames_at(stack->frames, i);
+        if (frame->signal || !rk_module_is_runtime(frame->module) ||
+            rk_module_is_python(frame->module)) {
+            return false;
+        }
+        if (rk_module_is_mpi_interface(frame->module)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Under MPI_THREAD_MULTIPLE, the threads that wait in MPI take turns at a lock of MPI's. None of
+// them keeps another from going on.
+static bool is_turn_in_mpi(const RkThreadView *view, const GArray *views, pid_t owner)
+{
+    const RkThreadView *holder = find_thread(views, owner);
+    return runs_mpi_itself(view->stack) && (holder ? runs_mpi_itself(holder->stack) : owner == 0);
+}
+
 static void set_lock(RkThreadView *view, const GArray *views, RkWaitKind waits, pid_t owner)
 {
+    if (is_turn_in_mpi(view, views, owner)) {
+        return;
+    }
     // The owner of a lock in shared memory may be in another process.
     bool is_private = rk_registers_call_argument(&view->thread->registers, 1) & FUTEX_PRIVATE_FLAG;
     bool is_here = find_thread(views, owner);

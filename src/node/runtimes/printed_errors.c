@@ -27,15 +27,24 @@ static char *unroll(const RkPrintLog *log)
     return g_string_free(text, false);
 }
 
+static bool read_log(const RkProcessView *view, RkPrintLog *log)
+{
+    uint64_t address =
+        rk_process_view_find_symbol(view, "librankle-preload.*", RK_PRINT_LOG_SYMBOL);
+    return address && rk_process_view_read(view, address, log, sizeof *log);
+}
+
+char *rk_printed_text_read(const RkProcessView *view)
+{
+    RkPrintLog log;
+    return read_log(view, &log) ? unroll(&log) : NULL;
+}
+
 void rk_printed_errors_read(const RkProcessView *view, uint32_t rank, bool has_failed,
                             GPtrArray *clues)
 {
-    uint64_t address =
-        has_failed || has_gpu_library(view->snapshot->maps)
-            ? rk_process_view_find_symbol(view, "librankle-preload.*", RK_PRINT_LOG_SYMBOL)
-            : 0;
     RkPrintLog log;
-    if (!address || !rk_process_view_read(view, address, &log, sizeof log)) {
+    if (!(has_failed || has_gpu_library(view->snapshot->maps)) || !read_log(view, &log)) {
         return;
     }
     // A core file does not say how long ago its prints were.

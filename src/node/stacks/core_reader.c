@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "node/launchers/launch_line.h"
 #include "node/runtimes/awaited_threads.h"
+#include "node/runtimes/environment.h"
 #include "node/stacks/device_reader.h"
 #include "node/stacks/mapped_file.h"
 #include "node/stacks/signal_failure.h"
@@ -162,6 +163,19 @@ static int compare_entries(gconstpointer a, gconstpointer b)
     return !(*(Entry *const *)a)->core - !(*(Entry *const *)b)->core;
 }
 
+static void read_identities(Entry *entry)
+{
+    rk_identities_read(entry->core->environment, entry->identities);
+    for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
+        if (entry->identities[i].launcher) {
+            return;
+        }
+    }
+    // The process may have overwritten its first environment.
+    g_autoptr(GBytes) present = rk_environment_read_present(entry->core->snapshot);
+    rk_identities_read(present, entry->identities);
+}
+
 // @ops may be NULL.
 static GPtrArray *open_entries(const RkStacksRequest *request, const RkSamplerOps *ops,
                                RkReport *report, GError **error)
@@ -175,7 +189,7 @@ static GPtrArray *open_entries(const RkStacksRequest *request, const RkSamplerOp
         if (rk_cuda_dump_is_dump(path)) {
             entry.dump = rk_cuda_dump_open(path, &last_error);
         } else if ((entry.core = rk_core_open(path, &last_error))) {
-            rk_identities_read(entry.core->environment, entry.identities);
+            read_identities(&entry);
         }
         if (!last_error) {
             g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));

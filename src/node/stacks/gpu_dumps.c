@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/rank_interface/gpu_folder.h"
 #include "node/launchers/cuda_settings.h"
+#include "node/runtimes/environment.h"
 #include "node/stacks/gpu_mps.h"
 #include "node/symbols/source_text.h"
 #include "node/target/proc.h"
@@ -109,16 +110,9 @@ static Progress open_newer(RkGpuDumps *dumps)
     return FINISHED;
 }
 
-static GBytes *read_environment(pid_t pid)
-{
-    size_t length = 0;
-    char *text = rk_proc_read(pid, "environ", &length);
-    return g_bytes_new_take(text ? text : g_strdup(""), text ? length : 0);
-}
-
 RkGpuDumps rk_gpu_dumps_find(pid_t pid)
 {
-    g_autoptr(GBytes) environment = read_environment(pid);
+    g_autoptr(GBytes) environment = rk_environment_read(pid);
     RkCudaSettings settings = rk_cuda_read_settings(environment);
     RkGpuDumps dumps = {pid, .since_us = g_get_monotonic_time(), .is_ours = settings.is_ours};
     if (!settings.file) {
@@ -201,7 +195,7 @@ void rk_gpu_dumps_request(RkGpuDumps *dumps)
         return;
     }
     g_autofree char *pipe = find_newer(dumps->pipes, S_IFIFO, &(int64_t){0});
-    g_autoptr(GBytes) environment = read_environment(dumps->pid);
+    g_autoptr(GBytes) environment = rk_environment_read(dumps->pid);
     if (rk_gpu_may_use_mps(dumps->pid, environment)) {
         dumps->problem = rk_text_intern("its kernels are not read, since under MPS a dump would "
                                         "make the server's other clients fault");

@@ -2,6 +2,8 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/launcher.h"
+#include "node/runtimes/environment.h"
 #include "node/runtimes/python_values.h"
 #include "node/symbols/python_handlers.h"
 #include "node/target/proc.h"
@@ -9,23 +11,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t read_variable(const char *environment, size_t length, const char *assignment)
+static int64_t read_variable(GBytes *environment, const char *name)
 {
-    for (const char *entry = environment; entry && entry < environment + length;
-         entry += strlen(entry) + 1) {
-        if (g_str_has_prefix(entry, assignment)) {
-            return g_ascii_strtoll(entry + strlen(assignment), NULL, 10);
-        }
-    }
-    return 0;
+    const char *value = rk_environment_get(environment, name);
+    return value ? g_ascii_strtoll(value, NULL, 10) : 0;
 }
 
 static bool will_be_restarted(pid_t pid)
 {
-    size_t length = 0;
-    g_autofree char *environment = pid ? rk_proc_read(pid, "environ", &length) : NULL;
-    return read_variable(environment, length, "TORCHELASTIC_MAX_RESTARTS=") >
-           read_variable(environment, length, "TORCHELASTIC_RESTART_COUNT=");
+    g_autoptr(GBytes) environment = pid ? rk_environment_read(pid) : NULL;
+    return environment && read_variable(environment, "TORCHELASTIC_MAX_RESTARTS") >
+                              read_variable(environment, "TORCHELASTIC_RESTART_COUNT");
 }
 
 // PyTorch, the frameworks around it and what starts a script at most log an error before the rank

@@ -179,6 +179,28 @@ static void restore_library_call(const RkStackBuilder *builder, const RkMachineF
     }
 }
 
+static bool is_mpi_call(const RkFrame *frame)
+{
+    RkMpiCall call;
+    return frame && rk_text_matches(frame->module, rk_mpi_module_patterns()) &&
+           rk_mpi_call_from_function(frame->function, true, &call);
+}
+
+// MPI's own functions, too, may end in a jump to code that is nameless or has an internal name.
+static void restore_mpi_call(const RkStackBuilder *builder, const RkMachineFrame *caller,
+                             GArray *frames)
+{
+    const RkFrame *seen = frames->len ? rk_frames_at(frames, frames->len - 1) : NULL;
+    if (!seen || !caller->module || !rk_module_is_runtime(seen->module) ||
+        rk_module_is_runtime(rk_module_name(caller->module)) || is_mpi_call(seen)) {
+        return;
+    }
+    const RkFrame *called = rk_find_callee(builder->modules, builder->snapshot, caller);
+    if (is_mpi_call(called)) {
+        g_array_append_vals(frames, called, 1);
+    }
+}
+
 // The preload library's code that stands in for the kernel or the C library; see
 // common/rank_interface/fallback.h and rank/preload/prints.h.
 static bool is_fallback(const RkMachineFrame *machine)
@@ -224,6 +246,7 @@ static const char *unwind(RkStackBuilder *builder, const RkThread *thread, GArra
                    (start - last_start) * sizeof(RkFrame));
         } else {
             restore_openmp_call(builder, machine, frames);
+            restore_mpi_call(builder, machine, frames);
             restore_library_call(builder, machine, &last, frames);
             start = frames->len;
             describe(builder, machine, frames);

@@ -5,6 +5,7 @@
 #include "node/symbols/debug_info.h"
 #include "node/symbols/names.h"
 #include "node/symbols/symbol_table.h"
+#include "node/symbols/unwind_index.h"
 
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
@@ -185,12 +186,36 @@ Dwarf_Frame *rk_module_unwind_rules(RkModule *module, uint64_t address)
     return rules;
 }
 
+static bool read_in_file(uint64_t address, void *buffer, size_t size, void *module)
+{
+    return rk_module_read(module, address, buffer, size);
+}
+
+static bool read_in_dwfl(uint64_t address, void *buffer, size_t size, void *module)
+{
+    return rk_module_read(module, address - ((RkModule *)module)->bias, buffer, size);
+}
+
+// Intel's MPI_Recv, for one, only jumps to a function whose name has been stripped.
+static const char *name_mpi_body(RkModule *module, uint64_t address)
+{
+    // Without unwind rules, the code lies between the functions that the index knows.
+    uint64_t start =
+        rk_symbol_table_has_mpi(module->symbols) && rk_module_unwind_rules(module, address)
+            ? rk_unwind_index_find_start(module->elf, address, read_in_file, module)
+            : 0;
+    return start ? rk_symbol_table_lookup_mpi_jump(module->symbols, start + module->bias,
+                                                   read_in_dwfl, module)
+                 : NULL;
+}
+
 static void name_from_symbols(RkModule *module, uint64_t address, RkFrame *frame)
 {
     if (!module->symbols) {
         module->symbols = rk_symbol_table_new(module->handle);
     }
     const char *symbol = rk_symbol_table_lookup(module->symbols, address + module->bias);
+    symbol = symbol ? symbol : name_mpi_body(module, address);
     if (symbol) {
         frame->function = rk_name_from_symbol(symbol, rk_symbol_table_has_fortran(module->symbols),
                                               &frame->language);
@@ -264,6 +289,14 @@ bool rk_module_find_prologue(RkModule *module, uint64_t address, uint64_t *entry
                                        address + module->bias - module->dwarf_bias, entry, body);
 }
 
+// A program's own copy of a library's variable has that library's version after its name.
+static bool has_name(const GElf_Sym *entry, const char *found, const char *name)
+{
+    size_t length = strlen(name);
+    return found && strncmp(found, name, length) == 0 &&
+           (!found[length] || (found[length] == '@' && GELF_ST_TYPE(entry->st_info) == STT_OBJECT));
+}
+
 uint64_t rk_module_find_symbol(RkModule *module, const char *name)
 {
     for (int i = dwfl_module_getsymtab(module->handle); i-- > 1;) {
@@ -271,7 +304,7 @@ uint64_t rk_module_find_symbol(RkModule *module, const char *name)
         GElf_Addr start;
         const char *found =
             dwfl_module_getsym_info(module->handle, i, &entry, &start, NULL, NULL, NULL);
-        if (g_strcmp0(found, name) == 0 && entry.st_shndx != SHN_UNDEF) {
+        if (has_name(&entry, found, name) && entry.st_shndx != SHN_UNDEF) {
             return start - module->bias;
         }
     }

@@ -11,8 +11,13 @@ typedef struct {
 // Unsorted: a module is asked about far too few addresses to repay a sort.
 struct RkSymbolTable {
     GArray *symbols;
-    bool has_fortran;
+    bool has_fortran, has_mpi;
 };
+
+static bool is_mpi_call(const char *name)
+{
+    return g_str_has_prefix(name, "MPI_") || g_str_has_prefix(name, "PMPI_");
+}
 
 RkSymbolTable *rk_symbol_table_new(Dwfl_Module *module)
 {
@@ -32,6 +37,7 @@ RkSymbolTable *rk_symbol_table_new(Dwfl_Module *module)
         } else if (entry.st_size && (type == STT_FUNC || type == STT_NOTYPE)) {
             Symbol symbol = {start, entry.st_size, name};
             g_array_append_val(table->symbols, symbol);
+            table->has_mpi = table->has_mpi || is_mpi_call(name);
         }
     }
     return table;
@@ -69,6 +75,29 @@ const char *rk_symbol_table_lookup(const RkSymbolTable *table, uint64_t address)
         }
     }
     return best ? best->name : NULL;
+}
+
+const char *rk_symbol_table_lookup_mpi_jump(const RkSymbolTable *table, uint64_t target,
+                                            RkCodeReader read, void *data)
+{
+    const Symbol *best = NULL;
+    for (size_t i = 0; i < table->symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(table->symbols, Symbol, i);
+        if (!is_mpi_call(symbol->name) ||
+            rk_arch_follow_lone_jump(symbol->start, symbol->size, read, data) != target) {
+            continue;
+        }
+        if (best && best->start != symbol->start) {
+            return NULL;
+        }
+        best = !best || is_better(symbol, best) ? symbol : best;
+    }
+    return best ? best->name : NULL;
+}
+
+bool rk_symbol_table_has_mpi(const RkSymbolTable *table)
+{
+    return table->has_mpi;
 }
 
 bool rk_symbol_table_has_fortran(const RkSymbolTable *table)

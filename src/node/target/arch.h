@@ -107,6 +107,9 @@ uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data);
 /** Returns the address that the call that returns to @pc names in its instruction, or 0. */
 uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data);
 
+/** Returns where the @size bytes of code at @start lead, if they are nothing but a jump; or 0. */
+uint64_t rk_arch_follow_lone_jump(uint64_t start, uint64_t size, RkCodeReader read, void *data);
+
 /**
  * Tests whether @pc follows a system call instruction. x86-64 leaves such a pc in a register, and a
  * saved copy of that register looks like a return address.

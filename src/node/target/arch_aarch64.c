@@ -118,6 +118,18 @@ uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data)
                : 0;
 }
 
+uint64_t rk_arch_follow_lone_jump(uint64_t start, uint64_t size, RkCodeReader read, void *data)
+{
+    uint32_t code[2] = {0};
+    if (size > sizeof code || !read(start, code, size, data)) {
+        return 0;
+    }
+    size_t at = code[0] == 0xd503245f; // bti c
+    return size == 4 * (at + 1) && code[at] >> 26 == 0x05
+               ? start + 4 * at + extend_sign(code[at], 26) * 4
+               : 0;
+}
+
 bool rk_arch_follows_system_call(uint64_t pc, RkCodeReader read, void *data)
 {
     uint32_t code;

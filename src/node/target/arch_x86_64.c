@@ -140,6 +140,8 @@ uint64_t rk_arch_find_handler_context(const struct user_regs_struct *kernel)
     return kernel->rdx == context && kernel->rsi == info && kernel->rax == 0 ? context : 0;
 }
 
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
 // An operand that ends an instruction counts from that end.
 static uint64_t follow(uint64_t end, const uint8_t *operand)
 {
@@ -162,7 +164,7 @@ uint64_t rk_arch_find_import(uint64_t pc, RkCodeReader read, void *data)
         return 0;
     }
     // A PLT entry is a jump through the pointer, perhaps after endbr64 and bnd.
-    size_t at = memcmp(stub, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    size_t at = memcmp(stub, ENDBR64, 4) == 0 ? 4 : 0;
     at += stub[at] == 0xf2;
     return stub[at] == 0xff && stub[at + 1] == 0x25 ? follow(target + at + 6, stub + at + 2) : 0;
 }
@@ -172,6 +174,18 @@ uint64_t rk_arch_find_direct_callee(uint64_t pc, RkCodeReader read, void *data)
     uint8_t call[5];
     return read(pc - sizeof call, call, sizeof call, data) && call[0] == 0xe8 ? follow(pc, call + 1)
                                                                               : 0;
+}
+
+uint64_t rk_arch_follow_lone_jump(uint64_t start, uint64_t size, RkCodeReader read, void *data)
+{
+    uint8_t code[9] = {0};
+    if (size > sizeof code || !read(start, code, size, data)) {
+        return 0;
+    }
+    size_t at = memcmp(code, ENDBR64, 4) == 0 ? 4 : 0;
+    return code[at] == 0xeb && size == at + 2   ? start + size + (int8_t)code[at + 1]
+           : code[at] == 0xe9 && size == at + 5 ? follow(start + size, code + at + 1)
+                                                : 0;
 }
 
 bool rk_arch_follows_system_call(uint64_t pc, RkCodeReader read, void *data)

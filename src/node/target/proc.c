@@ -166,6 +166,10 @@ char *rk_proc_command_line(pid_t pid)
 {
     size_t length = 0;
     char *line = rk_proc_read(pid, "cmdline", &length);
+    // A program that has rewritten its arguments leaves zeros after them.
+    while (line && length > 1 && !line[length - 2] && !line[length - 1]) {
+        length--;
+    }
     for (size_t i = 0; line && i + 1 < length; i++) {
         line[i] = line[i] ? line[i] : ' ';
     }

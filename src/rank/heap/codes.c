@@ -24,9 +24,9 @@ static const char *const language_files[] = {
     "*/libc++*",   "*/libgcc_s*", "*/libgomp*",  "*/libgfortran*", "*/libifcore*",
     "*/libflang*", "*/libomp.*",  "*/libiomp5*", "*/librankle-*",  NULL};
 static const char *const runtime_files[] = {
-    "*/ld-linux*", "*/ld-2.*",  "*/libmpi.*", "*/libmpi_*",    "*/libmpich*",
-    "*/libopen-*", "*/mca_*",   "*/libmca_*", "*/libpmi*",     "*/libucp.*",
-    "*/libucs.*",  "*/libuct*", "*/libucm.*", "*/libfabric.*", NULL};
+    "*/ld-linux*", "*/ld-2.*",      "*/libmpi.*",   "*/libmpi_*", "*/libmpich*", "*/libopen-*",
+    "*/mca_*",     "*/libmca_*",    "*/libpmi*",    "*/libucp.*", "*/libucs.*",  "*/libuct*",
+    "*/libucm.*",  "*/libfabric.*", "*/lib*-fi.so", NULL};
 static const char *const package_files[] = {
     "/lib/*",          "/lib64/*",          "/usr/lib/*",    "/usr/lib64/*",  "*/site-packages/*",
     "*/lib-dynload/*", "*/dist-packages/*", "*/libpython3*", "*/bin/python*", NULL};

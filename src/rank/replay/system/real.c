@@ -41,8 +41,13 @@ void *rk_real_find(void **slot, const char *name)
 static struct {
     const char *name;
     uintptr_t start, end;
-} libraries[] = {
-    {"librankle-preload.so"}, {"librankle-heap.so"}, {"librankle-gpu-dumps.so"}, {"libgfortran"}};
+} libraries[] = {{"librankle-preload.so"},
+                 {"librankle-heap.so"},
+                 {"librankle-gpu-dumps.so"},
+                 // Intel's reads the environment from /proc when it first copies a string. That may
+                 // be inside MPI_Init, which a replay does not run.
+                 {"/libmpifort.so"},
+                 {"libgfortran"}};
 
 enum {
     N_LIBRARIES = sizeof libraries / sizeof *libraries,

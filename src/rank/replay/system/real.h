@@ -18,8 +18,8 @@ void *rk_real_find(void **slot, const char *name);
         (__typeof__(&(function)))(real_address ? real_address : rk_real_find(&slot, (symbol)));    \
     })
 
-/** Tests whether @address is in another library of Rankle's, or in one of UCX's that starts as MPI
- * is loaded. Their calls are not the program's. */
+/** Tests whether @address is in another library of Rankle's, in MPICH's Fortran bindings, or in a
+ * library of UCX's that starts as MPI is loaded. Their calls are not the program's. */
 bool rk_is_support_code(const void *address);
 
 bool rk_is_fortran_runtime(const void *address);
