@@ -125,6 +125,17 @@ static void test_cores(void)
     check_values(session);
 }
 
+static void test_slow_to_stop(void)
+{
+    shell_ok("cc -g -D_GNU_SOURCE -pthread \"$FIXTURES/slow_to_stop.c\" -o slow_to_stop");
+    g_autoptr(Job) session = steer_start("-- ./slow_to_stop");
+    assert_steer(session, "Breakpoint 1", "break %s", place("slow_to_stop.c", "busy"));
+    for (int i = 0; i < 2; i++) {
+        assert_steer(session, "at: busy", "continue");
+        shell_ok("test $(cat /proc/$(cat pid)/task/*/status | grep -c 'tracing stop') = 2");
+    }
+}
+
 static void test_fortran(void)
 {
     shell_ok("gfortran -g -fopenmp \"$FIXTURES/team.f90\" -o team");
@@ -171,6 +182,7 @@ int main(int argc, char **argv)
     g_test_add_func("/sets", test_sets);
     g_test_add_data_func("/breakpoints", "", test_breakpoints);
     g_test_add_func("/ignore-and-step", test_ignore_and_step);
+    g_test_add_func("/slow-to-stop", test_slow_to_stop);
     g_test_add_func("/fortran", test_fortran);
     g_test_add_func("/python", test_python);
     if (g_test_slow()) {

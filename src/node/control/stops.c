@@ -12,6 +12,7 @@
 #include "node/control/frame_selection.h"
 #include "node/control/gpu_faults.h"
 #include "node/control/hits.h"
+#include "node/control/other_threads.h"
 #include "node/control/python_entry.h"
 #include "node/control/python_link.h"
 #include "node/control/python_stops.h"
@@ -24,6 +25,8 @@
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
 #include "node/control/workers.h"
+
+#define OTHER_THREADS_US (5 * G_TIME_SPAN_SECOND)
 
 // A process that has stopped in this round.
 typedef struct {
@@ -253,6 +256,15 @@ static void end_deferrals(const RkInferior *inferior)
     }
 }
 
+// A stop is reported only when the whole process stands still.
+static void await_other_threads(const Round *round)
+{
+    int64_t deadline_us = g_get_monotonic_time() + OTHER_THREADS_US;
+    RK_FOREACH_VALUE (const Stopped, stopped, round->stopped) {
+        rk_other_threads_await(stopped->inferior, deadline_us);
+    }
+}
+
 static void report_stops(const Round *round)
 {
     g_autoptr(GPtrArray) callees = g_ptr_array_new();
@@ -294,6 +306,7 @@ void rk_stops_settle(const GPtrArray *inferiors)
         settle_inferior(&round, inferior);
     }
     rk_hits_finish(round.hits);
+    await_other_threads(&round);
     report_stops(&round);
     RK_FOREACH (RkInferior, inferior, inferiors) {
         end_deferrals(inferior);
