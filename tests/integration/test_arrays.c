@@ -305,6 +305,29 @@ static void test_python(void)
     assert_reply(session, "[0] 2", "print i");
 }
 
+// gdb alone gives other elements for most of these.
+static void test_backward_strides(void)
+{
+    static const Row rows[] = {
+        {"box%held(1)", "3"},
+        {"box%held(rank - 1) + box%size(1)", "4"},
+        {"reversed(box%held(2))", "3"},
+        {"sum(box%held(1:2))", "5"},
+        {"box%held(1:2)", "!gdb cannot cut a section from box%held,"},
+        {"reversed(1:2)", "!gdb cannot cut a section from reversed,"},
+        {"mirrored(:,1)", "!gdb cannot cut a section from mirrored,"},
+        {"many(3:1:-1)", "(3, 2, 1)"},
+        {"odd(1:2)", "(1, 3)"},
+        {NULL},
+    };
+    shell_ok("gfortran -g \"$FIXTURES/strided.f90\" -o strided");
+    g_autoptr(Job) session = steer_start("-- ./strided");
+    assert_steer(session, "Breakpoint 1", "break %s if box%%held(1) == 3",
+                 place("strided.f90", "values"));
+    assert_steer(session, "\\A\\[0\\] Breakpoint 1, .*\n.*at: values\\z", "continue");
+    assert_rows(session, rows);
+}
+
 int main(int argc, char **argv)
 {
     static const char *const gdbs[][2] = {{"gdb", "gdb"}, {"newest-gdb", TOOLS "/gdb/bin/gdb"}};
@@ -324,6 +347,7 @@ int main(int argc, char **argv)
         }
     }
     g_test_add_func("/module-in-library", test_module_in_library);
+    g_test_add_func("/backward-strides", test_backward_strides);
     g_test_add_func("/python", test_python);
     return suite_run();
 }

@@ -235,6 +235,9 @@ static void replace_in_operand(RkExpressionSite *site, RkSpan span, bool keeps_s
             replace_reduction(site, call);
         } else if (token->kind == RK_TOKEN_OPEN && *token->word) {
             replace_in_operand(site, rk_token_inside(token), false);
+            if (!keeps_slices && site->is_fortran && site->has_frame) {
+                rk_operand_check_section(site, token);
+            }
             if (!keeps_slices && rk_token_is(token, "[") &&
                 rk_span_find(rk_token_inside(token), "..")) {
                 next = rk_c_slice_find_end(token, span);

@@ -407,15 +407,12 @@ RkArray rk_operand_read(RkExpressionSite *site, RkSpan operand)
     return walk.array;
 }
 
-const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element)
+// Returns 0 unless @whole is an array that runs backwards.
+static int64_t find_array_skew(RkExpressionSite *site, RkSpan whole)
 {
-    RkSpan subscripts = find_subscripts(element);
-    if (rk_span_is_empty(subscripts) || has_triplet(subscripts)) {
-        return NULL;
-    }
     RkValueQuery *query = &site->query;
     Walk walk = {site, query};
-    const char *array = rk_site_join(site, (RkSpan){element.first, subscripts.first - 1}),
+    const char *array = rk_site_join(site, whole),
                *printed = rk_query_try(query, "ptype/rmt", array);
     RkType type = rk_type_parse(printed ? printed : "", true);
     // In an OpenMP region it is a pointer to the host's array.
@@ -424,20 +421,57 @@ const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element)
         printed = rk_query_try(query, "ptype/rmt", array);
         type = rk_type_parse(printed ? printed : "", true);
     }
-    site->is_fleeting = true; // The next call may pass another array.
     if (type.form == RK_TYPE_ARRAY) {
         find_skew(&walk, array, &type);
     }
-    if (walk.skew == 0) {
+    return walk.skew;
+}
+
+RkSpan rk_operand_find_before(RkToken *token)
+{
+    RkSpan operand = {token, token};
+    for (RkToken *last;
+         last = operand.first - 1, rk_token_ends_operand(last) || rk_token_is(last, "% ::");) {
+        operand.first = last->kind == RK_TOKEN_CLOSE ? last->partner : last;
+    }
+    return operand;
+}
+
+void rk_operand_check_section(RkExpressionSite *site, RkToken *open)
+{
+    RkSpan array = rk_operand_find_before(open);
+    if (rk_span_is_empty(array) || !has_triplet(rk_token_inside(open))) {
+        return;
+    }
+    // An array that is not in memory, such as one of the history, has no addresses to ask for.
+    const char *joined = rk_site_join(site, array);
+    if (rk_query_address(&site->query, joined) && find_array_skew(site, array) != 0) {
+        rk_site_fail(site,
+                     "gdb cannot cut a section from %s, which runs backwards in memory; print all "
+                     "of it or an element, or use an array function such as sum",
+                     rk_site_quote(site, array));
+    }
+}
+
+const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element)
+{
+    RkSpan subscripts = find_subscripts(element);
+    if (rk_span_is_empty(subscripts) || has_triplet(subscripts)) {
+        return NULL;
+    }
+    RkValueQuery *query = &site->query;
+    site->is_fleeting = true; // The next call may pass another array.
+    int64_t skew = find_array_skew(site, (RkSpan){element.first, subscripts.first - 1});
+    if (skew == 0) {
         return NULL;
     }
     const char *pointer = rk_site_new_variable(site);
     rk_query_ask(query, "set var",
-                 rk_query_printf(query, "%s = &%s", pointer, rk_site_join(site, element)));
+                 rk_query_printf(query, "%s = &(%s)", pointer, rk_site_join(site, element)));
     rk_query_ask(query, "with language c -- set var",
                  rk_query_printf(query,
                                  "%s = (typeof(%s))(((long)%s & %#" PRIx64 ") + %#" PRIx64 ")",
-                                 pointer, pointer, pointer, ADDRESS_MASK, walk.skew));
+                                 pointer, pointer, pointer, ADDRESS_MASK, skew));
     return rk_fortran_follow(site, pointer, element.end - 1);
 }
 

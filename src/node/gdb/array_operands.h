@@ -21,3 +21,10 @@ RkArray rk_operand_read(RkExpressionSite *site, RkSpan operand);
  * expression that has its true address. Returns NULL for any other.
  */
 const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element);
+
+/** Refuses a section of such an array, which gdb would cut from the wrong addresses. @open is any
+ * opening bracket. */
+void rk_operand_check_section(RkExpressionSite *site, RkToken *open);
+
+/** Returns the Fortran operand that ends just before @token, with its subscripts and components. */
+RkSpan rk_operand_find_before(RkToken *token);

@@ -20,6 +20,10 @@
 
 #define MISSING "missing: " // The script prints this before its reason.
 
+enum {
+    MAX_TYPE_DEPTH = 16,
+};
+
 __asm__(".pushsection .rodata\n"
         "rk_omp_region_script: .incbin \"" RK_OMP_REGION_SCRIPT "\"\n"
         ".byte 0\n"
@@ -33,7 +37,8 @@ typedef struct {
     Dwarf_Die function;
     uint64_t address;
     unsigned inline_depth;
-    bool is_in_bound; // The names are those of an array's bound.
+    bool is_in_bound;           // The names are those of an array's bound.
+    GPtrArray *pointer_members; // The tokens of components that may run backwards.
 } Scope;
 
 // A core has no /proc, but gdb lists its files: "0x1000 0x3000 0x2000 0x0 /usr/lib/libc.so.6".
@@ -226,11 +231,7 @@ static const char *bind_array(Scope *scope, RkMeaning *meaning, RkToken *name)
 // an array function, which selects it in single elements.
 static void escape_member(RkExpressionSite *site, RkToken *member)
 {
-    RkSpan record = {member - 1, member - 1};
-    for (RkToken *last;
-         last = record.first - 1, rk_token_ends_operand(last) || rk_token_is(last, "% ::");) {
-        record.first = last->kind == RK_TOKEN_CLOSE ? last->partner : last;
-    }
+    RkSpan record = rk_operand_find_before(member - 1);
     if (!rk_span_is_empty(record) && !(site->has_frame && rk_operand_is_array(site, record))) {
         rk_span_replace(
             (RkSpan){record.first, member + 1},
@@ -293,11 +294,63 @@ static const char *spell(Scope *scope, RkToken *token, RkMeaning *meaning)
 }
 
 // Only a pointer or an assumed shape can.
-static bool may_run_backwards(RkMeaning *meaning)
+static bool may_run_backwards(Dwarf_Die *variable)
 {
     Dwarf_Die type;
-    return rk_scope_find_type(&meaning->variable.die, &type) &&
-           dwarf_hasattr(&type, DW_AT_data_location) && !dwarf_hasattr(&type, DW_AT_allocated);
+    return rk_scope_find_type(variable, &type) && dwarf_hasattr(&type, DW_AT_data_location) &&
+           !dwarf_hasattr(&type, DW_AT_allocated);
+}
+
+// Goes from the variable or component @die to its component @name, also through an array, a
+// pointer, a parent type and a class.
+static bool enter_member(Dwarf_Die *die, const char *name, unsigned depth)
+{
+    Dwarf_Die type = *die, member;
+    for (unsigned i = 0; i == 0 || dwarf_tag(&type) != DW_TAG_structure_type; i++) {
+        Dwarf_Die outer = type;
+        if (i + depth >= MAX_TYPE_DEPTH || !rk_scope_find_type(&outer, &type)) {
+            return false;
+        }
+    }
+    if (dwarf_child(&type, &member) != 0) {
+        return false;
+    }
+    Dwarf_Die first = member;
+    do {
+        if (g_strcmp0(dwarf_diename(&member), name) == 0) {
+            *die = member;
+            return true;
+        }
+    } while (dwarf_siblingof(&member, &member) == 0);
+    *die = first;
+    return enter_member(die, name, depth + 1);
+}
+
+// @token is the name of @variable, and the tokens after it are still as they were typed.
+static void find_pointer_members(Scope *scope, RkToken *token, Dwarf_Die variable)
+{
+    for (;;) {
+        token = rk_token_is(token + 1, "(") ? token[1].partner : token;
+        if (!rk_token_is(token + 1, "%") || !enter_member(&variable, token[2].word, 0)) {
+            return;
+        }
+        token += 2;
+        if (rk_token_is(token + 1, "(") && may_run_backwards(&variable)) {
+            g_ptr_array_add(scope->pointer_members, token);
+        }
+    }
+}
+
+// The @array is followed by subscripts. Returns their last token.
+static RkToken *mend_element(Scope *scope, RkSpan array)
+{
+    RkSpan element = {array.first, array.end->partner + 1};
+    replace_names(scope, rk_token_inside(array.end));
+    const char *mended = rk_operand_mend_element(scope->site, element);
+    if (mended) {
+        rk_span_replace(element, mended);
+    }
+    return element.end - 1;
 }
 
 // gfortran makes class(t) a record of two pointers, to the data and to the type.
@@ -363,6 +416,9 @@ static RkToken *replace_name(Scope *scope, RkToken *token)
     if (meaning.kind == RK_MEANING_NONE || is_function_call(token, &meaning)) {
         return token;
     }
+    if (scope->site->has_frame) {
+        find_pointer_members(scope, token, meaning.variable.die);
+    }
     const char *meant = spell(scope, token, &meaning);
     if (is_polymorphic(&meaning) && rk_token_is(token + 1, "%") && token[2].word[0] != '_') {
         meant = rk_query_printf(&scope->site->query, "%s%%_data", meant ? meant : token->word);
@@ -370,16 +426,11 @@ static RkToken *replace_name(Scope *scope, RkToken *token)
     if (meant) {
         rk_span_replace((RkSpan){token, token + 1}, meant);
     }
-    if (!scope->site->has_frame || !rk_token_is(token + 1, "(") || !may_run_backwards(&meaning)) {
+    if (!scope->site->has_frame || !rk_token_is(token + 1, "(") ||
+        !may_run_backwards(&meaning.variable.die)) {
         return token;
     }
-    RkSpan element = {token, token[1].partner + 1};
-    replace_names(scope, rk_token_inside(token + 1));
-    meant = rk_operand_mend_element(scope->site, element);
-    if (meant) {
-        rk_span_replace(element, meant);
-    }
-    return element.end - 1;
+    return mend_element(scope, (RkSpan){token, token + 1});
 }
 
 static void replace_names(Scope *scope, RkSpan span)
@@ -402,12 +453,16 @@ static void replace_names(Scope *scope, RkSpan span)
         } else if (scope->binary && rk_token_is_plain_name(token, true) && !is_label) {
             token = replace_name(scope, token);
         }
+        if (g_ptr_array_find(scope->pointer_members, token, NULL)) {
+            token = mend_element(scope, rk_operand_find_before(token + 1));
+        }
     }
 }
 
 void rk_fortran_names_replace(RkExpressionSite *site, RkSpan span)
 {
-    Scope scope = {site};
+    g_autoptr(GPtrArray) pointer_members = g_ptr_array_new();
+    Scope scope = {site, .pointer_members = pointer_members};
     if (!site->address || !open_scope(&scope)) {
         scope.binary = NULL;
     }
