@@ -69,7 +69,7 @@ static void test_rank_by_rank(void)
                             " 4 ./mpi' -- " MPIRUN " 4 ./mpi halo",
                             STEP),
                     ==, 1);
-    assert_halo_found("[0][4]");
+    assert_halo_found("[1][4]");
     assert_jq("report.json", ".difference.index", "4");
 }
 

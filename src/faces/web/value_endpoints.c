@@ -29,9 +29,8 @@ static bool serve_compare(RkWebState *state, const void *request, void *response
                        app ? wanted->other_app : wanted->app);
     }
     g_autoptr(RkRankSet) ours = rk_app_all_ranks(app), theirs = rk_app_all_ranks(other);
-    RkOperand operands[] = {
-        {app, ours, wanted->expression, .is_read_only = true, .session_for_bounds = state->session},
-        {other, theirs, wanted->expression, .is_read_only = true}};
+    RkOperand operands[] = {{app, ours, wanted->expression, .is_read_only = true},
+                            {other, theirs, wanted->expression, .is_read_only = true}};
     g_autoptr(RkAnswers) answers = rk_answers_new();
     if (!rk_compare_now(operands, state->session->comparing->tolerance, answers, &(bool){false},
                         error)) {

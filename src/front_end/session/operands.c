@@ -136,9 +136,10 @@ static void number_by_origin(const RkOperand *operand, const GArray *rank_values
         return;
     }
     g_autoptr(RkSelection) ranks = rk_selection_new();
-    rk_selection_add(ranks, operand->app, difference->ranks[0]);
+    RkAppRanks part = {operand->app, (RkRankSet *)operand->ranks, operand->threads};
+    rk_selection_add_part(ranks, &part, difference->ranks[0]);
     g_autoptr(RkSliceOrigins) origins = rk_slice_origins_read(
-        operand->session_for_bounds, ranks, operand->expression, shape->is_fortran, n_axes);
+        operand->app->session, ranks, operand->expression, shape->is_fortran, n_axes);
     for (size_t axis = 0; axis < n_axes; axis++) {
         RkSliceStart origin;
         if (rk_slice_origins_find(origins, operand->app->name, rank, axis, &origin)) {
@@ -170,7 +171,7 @@ bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
         rk_notes_add_note(notes,
                           (RkComparisonNote){RK_NOTE_PRECISION, .subject = operands[0].expression});
     }
-    if (operands[0].session_for_bounds && difference->subscripts) {
+    if (difference->subscripts && !operands[0].layout.n_axes && !operands[1].layout.n_axes) {
         number_by_origin(&operands[0], ours, difference);
     }
     for (size_t side = 0; side < 2; side++) {

@@ -12,15 +12,14 @@ typedef struct {
     RkLayout layout;
     bool is_read_only;       /* The expression is refused if it would change the program. */
     RkThreadChoice *threads; /* One thread for each rank; or NULL for the selected ones. */
-    /* If set, a slice's element is named by its subscripts in the whole array. Not with a layout.
-     */
-    RkSession *session_for_bounds;
 } RkOperand;
 
 /**
  * Fills in @difference if their values differ. Data that are left out, which makes the result
  * incomplete, go to @omitted. What else the user should know goes to @notes (see
  * comparison_notes.h). Fails if an expression is wrong, or the values cannot be compared.
+ *
+ * An element of a slice is named by its subscripts in the array that the slice is cut from.
  */
 bool rk_operands_compare(const RkOperand operands[2], RkTolerance tolerance,
                          RkDifference *difference, GPtrArray *omitted, GPtrArray *notes,
