@@ -255,6 +255,25 @@ static void check_ended_ranks(Job *session)
     assert_matches(saved, "^ignore \\$a::\\$bpnum 9\\d$");
 }
 
+static void test_history_across_runs(void)
+{
+    shell_ok("cc -g \"$FIXTURES/slow_to_stop.c\" -D_GNU_SOURCE -pthread -o app");
+    g_autoptr(Job) session = steer_start("-- ./app");
+    assert_reply(session, "[0] 0.100000001", "print (float)0.1");
+    assert_steer(session, "0x", "print &n_seen");
+    assert_reply(session, "[0] \"é\"", "print \"é\"");
+    assert_reply(session, "[0] 18446744073709551615", "print (size_t)-1");
+    g_free(steer(session, "set output-radix 8"));
+    assert_steer(session, "At the start", "start");
+    assert_reply(session, "[0] 07", "print 7");
+    assert_reply(session, "[0] 01", "output $1 == (float)0.1 && $4 > 0 && $4 + 1 == 0 && $5 == 7");
+    assert_steer(session, "Killed", "kill");
+    assert_steer(session, "At the start", "start");
+    assert_reply(session, "[0] \"é\"", "output $3");
+    assert_steer(session, "^!.*\\$2 was .* from an earlier run", "print $2");
+    assert_reply(session, "[0] 07", "output $");
+}
+
 // As in gdb, the end of a run and the start of the next lose nothing that the user has set.
 static void test_two_runs(void)
 {
@@ -431,6 +450,7 @@ int main(int argc, char **argv)
     g_test_add_func("/as-gdb", test_as_gdb);
     g_test_add_func("/ranks", test_ranks);
     g_test_add_func("/two-runs", test_two_runs);
+    g_test_add_func("/history-across-runs", test_history_across_runs);
     g_test_add_func("/interrupts", test_interrupts);
     g_test_add_func("/unended-block", test_unended_block);
     g_test_add_func("/python", test_python);

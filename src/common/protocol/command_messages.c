@@ -1,5 +1,7 @@
 #include "common/protocol/command_messages.h"
 
+#include "common/protocol/history_messages.h"
+
 const RkSchema rk_frame_command_request_schema =
     RK_SCHEMA(FrameCommandRequest, RK_FIELD(RkFrameCommandRequest, line, STRING, .required = true));
 
@@ -48,4 +50,4 @@ const RkSchema rk_command_output_schema = RK_SCHEMA(
     RK_FIELD(RkCommandOutput, gpu_advice, ENUM, .enumeration = &rk_gpu_advice_enum));
 
 const RkSchema *const rk_command_answers[] = {&rk_debugger_text_schema, &rk_command_output_schema,
-                                              NULL};
+                                              &rk_kept_history_schema, NULL};

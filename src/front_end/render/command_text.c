@@ -56,7 +56,7 @@ static const char *find_format(RkRemarkKind kind)
     case RK_REMARK_NO_VARIABLES:
         return "No variable is set.";
     case RK_REMARK_PYTHON_VALUE:
-        return "<a Python value>";
+        return "<Python's, or from an earlier run>";
     case RK_REMARK_SYMBOLS_READ:
         return "All libraries' symbols are read now; try again.";
     case RK_REMARK_WITH_USAGE:
@@ -86,8 +86,8 @@ static const char *find_format(RkRemarkKind kind)
     case RK_REMARK_NOT_IN_HISTORY:
         return "There is no $%s in this rank's history; `show values` lists it.";
     case RK_REMARK_PYTHON_IN_HISTORY:
-        return "$%s was a Python value or too large, and cannot be used here; write its expression "
-               "again.";
+        return "$%s was a Python value, too large or from an earlier run, and cannot be used here; "
+               "write its expression again.";
     case RK_REMARK_OUTPUT_CUT:
         return "The output is cut short after 64 MiB; ask for its parts.";
     case RK_REMARK_NO_MEMORY_POSITION:

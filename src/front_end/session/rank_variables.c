@@ -5,7 +5,7 @@
 #include "common/protocol/command_messages.h"
 #include "front_end/session/kept_settings.h"
 #include "front_end/session/requests.h"
-#include "node/gdb/python_variables.h"
+#include "node/gdb/constants.h"
 
 #include <string.h>
 
@@ -65,42 +65,14 @@ GPtrArray *rk_rank_variables_list(RkSession *session, const RkSelection *ranks)
     return variables;
 }
 
-// Returns gdb's printed @value as a constant in C, or NULL if it is no number or whole string.
-static char *format_constant(const char *value, bool is_real)
-{
-    // These are gdb's own words. A character is printed as 120 'x'.
-    if (rk_text_matches(value, "true false")) {
-        return g_strdup(*value == 't' ? "1" : "0");
-    }
-    if (rk_text_matches(value, "inf -inf")) {
-        return g_strdup(*value == '-' ? "-1.0 / 0" : "1.0 / 0");
-    }
-    if (g_regex_match_simple("^-?\\d+( '.+')?$", value, G_REGEX_RAW, 0)) {
-        return g_strdup_printf("%.*s%s", (int)strcspn(value, " "), value, is_real ? ".0" : "");
-    }
-    bool is_constant = g_regex_match_simple(
-        "^(-?\\d+(\\.\\d+)?(e[-+]\\d+)?|\"(?:\\\\.|[^\"\\\\])*+\")$", value, G_REGEX_RAW, 0);
-    return is_constant && !g_str_equal(value, RK_PYTHON_PLACEHOLDER) ? g_strdup(value) : NULL;
-}
-
 // @type is what `whatis` has said. Returns NULL if no constant has the value.
 static char *format_assignment(const RkRankVariable *variable, const char *type)
 {
-    // These are gdb's own words.
-    bool is_real = g_regex_match_simple("(?i)float|double|real", type, G_REGEX_RAW, 0),
-         needs_cast =
-             !rk_text_matches(type, "int double") &&
-             g_regex_match_simple("^((unsigned|signed|char|short|int|long|float|double) ?)+$", type,
-                                  G_REGEX_RAW, 0);
-    g_autofree char *constant = format_constant(variable->value, is_real);
-    if (!constant) {
-        return NULL;
-    }
-    return needs_cast ? g_strdup_printf("with language c -- set %s = (%s)(%s)", variable->name,
-                                        type, constant)
-           : *constant == '"'
-               ? g_strdup_printf("with language c -- set %s = %s", variable->name, constant)
-               : g_strdup_printf("set %s = %s", variable->name, constant);
+    g_autofree char *constant = rk_constant_format(variable->value, type);
+    return constant ? g_strdup_printf("%sset %s = %s",
+                                      strchr("(\"", *constant) ? "with language c -- " : "",
+                                      variable->name, constant)
+                    : NULL;
 }
 
 // @types are the answers to `whatis` for the variable's name.
@@ -111,9 +83,7 @@ static void export_variable(RkSession *session, const RkRankVariable *variable,
     RK_FOREACH (const RkAnswer, answer, types->items) {
         const RkDebuggerText *type =
             answer->error ? NULL : rk_answer_as(answer, &rk_debugger_text_schema);
-        // These are gdb's own words: "type = long".
-        const char *equals = type ? strstr(type->text, "= ") : NULL;
-        g_autofree char *line = equals ? format_assignment(variable, equals + strlen("= ")) : NULL;
+        g_autofree char *line = type ? format_assignment(variable, type->text) : NULL;
         if (!line) {
             continue;
         }

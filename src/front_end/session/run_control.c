@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "front_end/session/due_hits.h"
 #include "front_end/session/job_breakpoints.h"
+#include "front_end/session/kept_history.h"
 #include "front_end/session/kept_settings.h"
 #include "front_end/session/rank_variables.h"
 #include "front_end/session/requests.h"
@@ -64,11 +65,13 @@ bool rk_session_restart(RkSession *session, RkApp *app, RkAnswers *answers, GErr
     g_autoptr(RkSelection) ranks = rk_selection_new_whole(apps);
     g_autoptr(RkAnswers) notes = rk_answers_new(), counts = rk_session_count_all_hits(session);
     g_autoptr(GPtrArray) variables = rk_rank_variables_export(session, ranks, notes);
+    g_autoptr(RkAnswers) histories = rk_kept_history_read(session, ranks);
     rk_app_leave(app);
     if (!rk_session_launch(session, app, answers, error)) {
         return false;
     }
     rk_session_restore_ignore_counts(session, app, counts, answers);
+    rk_kept_history_restore(histories, app);
     rk_kept_settings_apply(variables, app, answers);
     rk_kept_settings_apply(session->script->settings, app, answers);
     rk_answers_add_all(answers, notes);

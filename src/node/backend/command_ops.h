@@ -70,4 +70,10 @@ struct RkCommandOps {
     /** Makes the value of the Python @expression the variable @name, or with NULL the next in the
      * history. @expression is NULL for a value that cannot be had again. */
     void (*keep_python_value)(RkInferior *inferior, const char *name, const char *expression);
+
+    /** Returns the last values of the history, as an RkKeptHistory has its constants. */
+    char **(*export_history)(RkInferior *inferior, uint32_t max_values);
+
+    /** Fills the empty history with @length values, of which the last are @constants. */
+    void (*import_history)(RkInferior *inferior, uint32_t length, char *const *constants);
 };

@@ -1,5 +1,6 @@
 /* command_requests.c: serves the requests of protocol/command_messages.h. */
 #include "common/base/scoped.h"
+#include "common/protocol/history_messages.h"
 #include "node/backend/command_ops.h"
 #include "node/backend/contents.h"
 #include "node/backend/gpu.h"
@@ -152,9 +153,37 @@ static void pass_through(const RkRankCall *call)
     }
 }
 
+static void export_history(const RkRankCall *call)
+{
+    const RkExportHistory *request = call->body;
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        uint32_t length = inferior->user_state->history->len;
+        if (length > 0) {
+            g_auto(GStrv) constants =
+                inferior->backend->command->export_history(inferior, request->max_values);
+            rk_inferior_reply(inferior, call->answers, &rk_kept_history_schema,
+                              &(RkKeptHistory){length, constants});
+        }
+    }
+}
+
+static void import_history(const RkRankCall *call)
+{
+    const RkImportHistory *request = call->body;
+    RK_FOREACH (RkInferior, inferior, call->inferiors) {
+        RK_FOREACH (const RkKeptHistory, kept, request->histories) {
+            if (kept->ranks && rk_rank_set_contains(kept->ranks, inferior->rank)) {
+                inferior->backend->command->import_history(inferior, kept->length, kept->constants);
+            }
+        }
+    }
+}
+
 const RkRankHandler rk_command_handlers[] = {
     {.schema = &rk_frame_command_request_schema, .run = run_in_frame, .needs_stop = true},
     {.schema = &rk_variable_request_schema, .run = serve_variables, .needs_stop = true},
     {.schema = &rk_pass_through_request_schema, .run = pass_through, .may_be_dropped = true},
+    {.schema = &rk_export_history_schema, .run = export_history, .is_for_parents = true},
+    {.schema = &rk_import_history_schema, .run = import_history, .is_for_parents = true},
     {NULL},
 };

@@ -5,6 +5,7 @@
 #include "node/gdb/command_sequence.h"
 #include "node/gdb/command_table.h"
 #include "node/gdb/gdb_instance.h"
+#include "node/gdb/kept_history.h"
 #include "node/gdb/python_variables.h"
 
 #include <string.h>
@@ -77,4 +78,6 @@ const RkCommandOps rk_gdb_command_ops = {
     .needs_debugger = rk_python_variables_need_gdb,
     .expand_for_python = rk_python_variables_expand,
     .keep_python_value = rk_python_variables_keep,
+    .export_history = rk_kept_history_export,
+    .import_history = rk_kept_history_import,
 };

@@ -15,7 +15,7 @@
 static const char set_by_gdb[] = "_ __ numfound bpnum _hit_* _exitcode _exitsignal";
 
 enum {
-    NOT_IN_GDB = 0, // In a history, for a value that Python has printed.
+    NOT_IN_GDB = 0, // In a history, for a value of Python's or of an earlier run.
     LISTED_VALUES = 10,
 };
 
