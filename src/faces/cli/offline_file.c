@@ -4,6 +4,7 @@
 #include "common/base/same_file.h"
 #include "faces/cli/output.h"
 #include "front_end/storage/report_names.h"
+#include "front_end/storage/whole_file.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -60,16 +61,12 @@ bool rk_offline_file_write(RkOfflineFile *file, GError **error)
 {
     int64_t began_us = g_get_monotonic_time();
     g_autofree char *page = file->render(file->data);
-    g_autoptr(GError) failure = NULL;
-    // This writes another file, and renames it.
-    bool ok = g_file_set_contents_full(file->path, page, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
-                                       &failure);
+    bool ok = rk_whole_file_replace(file->path, page, error);
     int64_t now_us = g_get_monotonic_time();
     file->due_us =
         now_us + CLAMP(PAUSE_PER_WRITE_TIME * (now_us - began_us), MIN_PAUSE_US, MAX_PAUSE_US);
     file->is_stale = false;
-    return ok ||
-           rk_fail(error, RK_ERROR_SYSTEM, "cannot write %s: %s", file->path, failure->message);
+    return ok;
 }
 
 // A full disk must not end the job, and may have room again later.
