@@ -166,6 +166,23 @@ static void test_limits(void)
     assert_same_lines("replayed");
 }
 
+static void test_unlogged_input(void)
+{
+    begin("gcc", "unlogged_input.c");
+    g_autofree char *plain = shell_output(RECORD "-- ./app 2>&1 && " REPLAY "logs");
+    assert_lacks(plain, "has code");
+    shell_ok("rm -r logs && gcc -DINPUT -O2 \"$FIXTURES/unlogged_input.c\" -o app");
+    g_autofree char *said = shell_output(RECORD "-- ./app 2>&1");
+    assert_matches(said, "rank 0 has code in count_cycles of app that .*rdtsc.*\n"
+                         ".* in draw of app .*rdrand.*\n.* in ask_kernel of app .*system call");
+    // A rebuild may have it in a stripped library.
+    shell_ok("gcc -DINPUT -Dmain=other -shared -fPIC -s -fvisibility=hidden "
+             "\"$FIXTURES/unlogged_input.c\" -o libclock.so && gcc \"$FIXTURES/unlogged_input.c\" "
+             "-Wl,--no-as-needed \"$PWD/libclock.so\" -o app");
+    g_autofree char *text = shell_output(REPLAY "logs");
+    assert_contains(text, "It has code in libclock.so that reads the cycle counter");
+}
+
 static void test_input_in_thread(void)
 {
     begin("gcc -pthread", "replay_ends.c");
@@ -382,6 +399,7 @@ int main(int argc, char **argv)
     g_test_add_func("/crash", test_crash);
     g_test_add_func("/killed", test_killed);
     g_test_add_func("/limits", test_limits);
+    g_test_add_func("/unlogged-input", test_unlogged_input);
     g_test_add_func("/choice-of-ranks", test_choice_of_ranks);
     g_test_add_func("/script", test_script);
     g_test_add_func("/other-ranks-are-left-alone", test_other_ranks_are_left_alone);

@@ -77,6 +77,18 @@ char *rk_log_limit_describe(RkLimitKind kind, const char *name)
     return g_strdup_printf("calls %s, which cannot be replayed", name);
 }
 
+char *rk_outside_input_describe(RkInputKind kind, const char *function, const char *file)
+{
+    static const char *const actions[] = {
+        [RK_INPUT_CYCLE_COUNTER] = "reads the cycle counter (rdtsc)",
+        [RK_INPUT_RANDOM_NUMBER] = "takes random numbers from the processor (rdrand)",
+        [RK_INPUT_SYSTEM_CALL] = "makes a system call without the C library",
+    };
+    return g_strdup_printf("has code in %s%s%s that %s; that is not recorded, so if it runs, a "
+                           "replay may show other values",
+                           function ? function : "", function ? " of " : "", file, actions[kind]);
+}
+
 const char *rk_replay_stop_title(const RkReplayStop *stop)
 {
     RkDivergenceKind kind = stop ? stop->kind : RK_DIVERGED_NOT;

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "front_end/render/replay_text.h"
 #include "front_end/replay/log_file.h"
+#include "front_end/replay/unlogged_input.h"
 
 #include <inttypes.h>
 
@@ -20,8 +21,10 @@ struct RkRecording {
     const RkRecordOptions *options;
     char *folder;
     void (*say)(const char *sentence);
-    GPtrArray *earlier; // The paths of other runs' logs.
-    GHashTable *said;   // From what has been said of ranks, to their RkRankSet.
+    GPtrArray *earlier;   // The paths of other runs' logs.
+    GHashTable *said;     // From what has been said of ranks, to their RkRankSet.
+    GHashTable *opened;   // The paths of the logs whose programs have been looked up.
+    GHashTable *unlogged; // From a program to the result of rk_unlogged_input_describe().
     int64_t look_at_us;
     uint64_t shown_bytes;
 };
@@ -40,6 +43,8 @@ RkRecording *rk_recording_new(const RkRecordOptions *options, const char *folder
         say,
         rk_log_file_list(folder),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rk_rank_set_free),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
         g_get_monotonic_time() + LOOK_EVERY_US,
         FIRST_SHOWN_BYTES / 2};
     return g_memdup2(&recording, sizeof recording);
@@ -50,6 +55,8 @@ void rk_recording_free(RkRecording *recording)
     g_free(recording->folder);
     g_ptr_array_unref(recording->earlier);
     g_hash_table_unref(recording->said);
+    g_hash_table_unref(recording->opened);
+    g_hash_table_unref(recording->unlogged);
     g_free(recording);
 }
 
@@ -120,6 +127,22 @@ static void note(RkRecording *recording, GHashTable *news, GPtrArray *order, uin
     rk_rank_set_add(obtain_ranks(news, owned), rank);
 }
 
+// Returns the clauses for the program of the log @path, but only once for each log; else NULL.
+static const GPtrArray *find_unlogged_input(RkRecording *recording, const char *path)
+{
+    g_autoptr(RkLogFile) log =
+        g_hash_table_contains(recording->opened, path) ? NULL : rk_log_file_open(path, 0, NULL);
+    if (!log) {
+        return NULL;
+    }
+    g_hash_table_add(recording->opened, g_strdup(path));
+    if (!g_hash_table_contains(recording->unlogged, log->program)) {
+        g_hash_table_insert(recording->unlogged, g_strdup(log->program),
+                            rk_unlogged_input_describe(log->program));
+    }
+    return g_hash_table_lookup(recording->unlogged, log->program);
+}
+
 static void say_news(RkRecording *recording, const GArray *logs)
 {
     g_autoptr(GHashTable) news =
@@ -130,6 +153,10 @@ static void say_news(RkRecording *recording, const GArray *logs)
         for (size_t i = 0; i < RK_LOG_MAX_LIMITS && header->limits[i].kind; i++) {
             note(recording, news, order, header->rank,
                  rk_log_limit_describe(header->limits[i].kind, header->limits[i].name));
+        }
+        const GPtrArray *unlogged = find_unlogged_input(recording, log->path);
+        RK_FOREACH (const char, clause, unlogged) {
+            note(recording, news, order, header->rank, rk_text_printable(clause));
         }
         if (rk_log_end_describe(header->end)) {
             note(recording, news, order, header->rank,

@@ -8,6 +8,7 @@
 #include "front_end/replay/confinement.h"
 #include "front_end/replay/log_file.h"
 #include "front_end/replay/replay_folder.h"
+#include "front_end/replay/unlogged_input.h"
 #include "node/target/elf_handle.h"
 
 #include <fcntl.h>
@@ -131,6 +132,10 @@ static char *introduce(const RkLogFile *log, const char *program, const char *fi
         g_autofree char *limit =
             rk_log_limit_describe(header->limits[i].kind, header->limits[i].name);
         append_line(text, g_strdup_printf("It %s.", limit));
+    }
+    g_autoptr(GPtrArray) unlogged = rk_unlogged_input_describe(program);
+    RK_FOREACH (const char, clause, unlogged) {
+        append_line(text, g_strdup_printf("It %s.", clause));
     }
     if (rk_log_end_describe(header->end)) {
         append_line(text, g_strdup_printf("Recording stopped early, %s.",

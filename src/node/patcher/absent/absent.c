@@ -1,10 +1,19 @@
 /* absent.c: stands in for this folder without Zydis, and on processors other than x86-64. */
+#include "node/patcher/outside_input.h"
 #include "node/patcher/patcher.h"
 #include "node/patcher/returns.h"
 
 bool rk_patcher_is_built(void)
 {
     return false;
+}
+
+void rk_outside_input_find(G_GNUC_UNUSED const RkBinary *binary,
+                           uint64_t addresses[RK_N_INPUT_KINDS])
+{
+    for (size_t kind = 0; kind < RK_N_INPUT_KINDS; kind++) {
+        addresses[kind] = 0;
+    }
 }
 
 RkPatchPlan *rk_patch_plan_new(G_GNUC_UNUSED RkBinary *binary, G_GNUC_UNUSED uint64_t site,
