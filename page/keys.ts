@@ -1,5 +1,8 @@
 // The letters that move the program. They must not act on text that has missed its field, so a letter
 // counts only if no other character comes with it, and not at all once the user has begun to type.
+// A slow typist's first letter comes alone too. So the letters are off wherever the user may believe
+// that a field has the keyboard: at first, after a click on anything but CONTROLS, and after a visit
+// to another window.
 import { session, update } from "./session";
 
 /** A letter acts once no other key has followed it for this long. */
@@ -8,6 +11,8 @@ const ALONE_MS = 400;
 const AGAIN_MS = 2000;
 
 const FIELDS = "input:not([type=checkbox]), select, textarea";
+/** Whoever clicks one of these steers the program, and has not just missed a field. */
+const CONTROLS = "header button, .cm-gutters, .ranks canvas, .row.group, .row.frame, .threads .row";
 
 export interface Shortcuts {
   /** Returns what a letter does, if anything. */
@@ -15,7 +20,7 @@ export interface Shortcuts {
   escape(): void;
 }
 
-let isTyping = false;
+let isTyping = true;
 let waiting: (() => void)[] = [];
 let timer = 0;
 let last = { letter: "", at: 0 };
@@ -36,7 +41,9 @@ function ignoreText(event: KeyboardEvent): void {
   setTyping(true);
   event.preventDefault();
   (document.activeElement as HTMLElement | null)?.blur();
-  update({ hint: "No field has the keyboard. Click, or press Escape." });
+  update({
+    hint: "No field has the keyboard. Click one; or press Escape, and letters run commands.",
+  });
 }
 
 function takeLetter(event: KeyboardEvent, action: (isHeld: boolean) => void): void {
@@ -73,10 +80,15 @@ export function listenToKeys(shortcuts: Shortcuts): void {
   addEventListener("keydown", (event) => takeKey(event, shortcuts));
   addEventListener(
     "pointerdown",
-    () => {
+    ({ target }) => {
       carryOutWaiting();
-      setTyping(false);
+      setTyping(!(target as Element).closest(CONTROLS));
+      if (session.hint) update({ hint: "" });
     },
     { capture: true },
   );
+  addEventListener("blur", () => {
+    carryOutWaiting();
+    setTyping(true);
+  });
 }

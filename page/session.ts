@@ -13,6 +13,7 @@ import { loadFromTab, saveInTab } from "./tabStorage";
 import { extendTraceLog } from "./traceLog";
 
 const MAX_ENTRIES = 20_000;
+const DROPPED = "Earlier lines are no longer kept. `set logging on` writes all lines to a file.";
 export const RETRY_MS = 1000;
 /** The server answers a request for updates within 20 s, even if there are none. */
 const SILENCE_MS = 40_000;
@@ -179,12 +180,18 @@ export function halt(): void {
   else act("halt", {});
 }
 
+/** Cuts a long log. Its first entry then says so, as that from the server does. */
+function keepLast(log: Entry[]): Entry[] {
+  const last = log[log.length - MAX_ENTRIES - 1];
+  return last ? [{ number: last.number, text: DROPPED } as Entry, ...log.slice(-MAX_ENTRIES)] : log;
+}
+
 function apply(latest: Update): void {
   for (const channel of CHANNELS) {
     const [log, more] = [session.logs[channel], latest[channel]];
     if (more.length > 0) {
       const whole = channel === "trace" ? extendTraceLog(log, more) : log.concat(more);
-      session.logs[channel] = whole.slice(-MAX_ENTRIES);
+      session.logs[channel] = keepLast(whole);
     }
   }
   const isFirst = session.state.epoch < 0;

@@ -50,6 +50,7 @@ async function visitWithClock(t) {
 
 pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   const user = await visitWithClock(t);
+  await typeWord(user, "s");
   await user.clickLine(lineOf("held.c", "return flow"), ["Shift"]);
   await user.keys("isnan(flow)");
   await user.seesInField("Break if", "isnan(flow)");
@@ -59,10 +60,16 @@ pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   await user.keys("n");
   await user.sees("[role=status]", "No field has the keyboard");
   for (const text of ["sum", "count + 1\n", "c\n", "fn x"]) {
-    await user.clickOn(".cm-line", "double flow");
+    await user.clickOn(".row.frame", "main");
     await typeWord(user, text);
   }
-  assert.match((await user.commands()).join("; "), /^break \S+ if isnan\(flow\)$/);
+  // A slow typist's first letter comes alone.
+  await user.clickOn(".cm-line", "double flow");
+  await typeWord(user, "f");
+  await user.click("Prompt", "tab");
+  await typeWord(user, "c");
+  assert.match((await user.commands()).join("; "), /^break \S+ if isnan\(flow\)(; frame 0)*$/);
+  const before = (await user.commands()).length;
 
   await user.press("Escape");
   await user.keys("nnn");
@@ -79,13 +86,14 @@ pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   await user.press("Escape");
   release("second");
   await user.sees(".group", at("flow = 3"));
-  assert.deepEqual((await user.commands()).slice(1), ["next", "next", "next", "next"]);
+  assert.deepEqual((await user.commands()).slice(before), ["next", "next", "next", "next"]);
 });
 
 slowPageTest("a halt or a fault drops the keys that wait, and says so", async (t) => {
   for (const file of ["first", "second"]) release(file);
   const user = await visit(t, ["-ex", `advance ${at('hold("third")')}`, "--", "./held"]);
   await user.sees(".group", at('hold("third")'));
+  await user.press("Escape");
   await user.keys("nn");
   await user.sees("[role=status]", "Then next;");
   await user.type("Command", "halt");
@@ -143,6 +151,7 @@ int main(void)
   execFileSync("mpicc.openmpi", ["-g", "uneven.c", "-o", "uneven"]);
   const user = await visit(t, ["-ex", "advance uneven.c:9", ...mpirun(2, "./uneven")]);
   await user.sees(".group", /^0-1.*uneven.c:9/);
+  await user.press("Escape");
   await user.keys("nn");
   await user.sees(".group", /^0main at uneven.c:10/);
   await user.sees("[role=status]", "Then next;");

@@ -125,3 +125,17 @@ slowPageTest("a second tab leaves the first one's views alone", async (t) => {
   await other.sees(".notices", /The session is over|Rankle does not answer/);
   await seesToolbarOff(other);
 });
+
+slowPageTest("a log that has dropped lines says so", async (t) => {
+  fs.writeFileSync(
+    "flood.c",
+    '#include <stdio.h>\nint main(void) { for (int i = 0; i < 20010; i++) printf("%d\\n", i); }',
+  );
+  execFileSync("gcc", ["-g", "flood.c", "-o", "flood"]);
+  const user = await visit(t, ["-ex", "continue", "--", "./flood"]);
+  await user.click("Output", "tab");
+  await user.sees("[role=log] .line", /20009$/);
+  const earlier = user.page.getByRole("button", { name: "Show earlier lines" });
+  while (await earlier.count()) await earlier.evaluate((button) => button.click());
+  await user.sees("[role=log] .line:first-child", "Earlier lines are no longer kept");
+});

@@ -26,6 +26,11 @@ void rk_session_log_clear(RkSessionLog *log)
     }
 }
 
+static int64_t number_of(const GList *link)
+{
+    return json_integer_value(json_object_get(link->data, "number"));
+}
+
 // Takes @entry, and adds to it @own and a number.
 static void add_entry(RkSessionLog *log, RkLogChannel channel, json_t *entry, RkLogEntry own)
 {
@@ -34,6 +39,7 @@ static void add_entry(RkSessionLog *log, RkLogChannel channel, json_t *entry, Rk
     json_object_update_new(entry, rk_fields_to_json(rk_log_entry_schema.fields, &own));
     g_queue_push_tail(entries, entry);
     if (entries->length > MAX_ENTRIES) {
+        log->last_dropped[channel] = number_of(entries->head);
         entry_free(g_queue_pop_head(entries));
     }
 }
@@ -77,11 +83,6 @@ void rk_session_log_add_command(RkSessionLog *log, const char *line)
               (RkLogEntry){.is_command = true});
 }
 
-static int64_t number_of(const GList *link)
-{
-    return json_integer_value(json_object_get(link->data, "number"));
-}
-
 json_t *rk_session_log_since(const RkSessionLog *log, RkLogChannel channel, int64_t number)
 {
     const GList *first = NULL;
@@ -90,6 +91,13 @@ json_t *rk_session_log_since(const RkSessionLog *log, RkLogChannel channel, int6
         first = link;
     }
     json_t *entries = json_array();
+    if (log->last_dropped[channel] > number) {
+        json_t *gap = text_to_json(
+            "Earlier lines are no longer kept. `set logging on` writes all lines to a file.",
+            (RkWebAnswer){0});
+        json_object_set_new(gap, "number", json_integer(log->last_dropped[channel]));
+        json_array_append_new(entries, gap);
+    }
     for (const GList *link = first; link; link = link->next) {
         json_array_append(entries, link->data);
     }

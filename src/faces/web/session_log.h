@@ -14,7 +14,8 @@ typedef enum {
 /** All zeros is an empty log. */
 typedef struct {
     GQueue channels[RK_N_LOG_CHANNELS];
-    int64_t last_number; /* Entries are numbered across all channels. */
+    int64_t last_dropped[RK_N_LOG_CHANNELS]; /* The number of the newest entry that is gone. */
+    int64_t last_number;                     /* Entries are numbered across all channels. */
 } RkSessionLog;
 
 /** Describes what an entry has besides an answer's fields. In the page, `Entry` has both. */
