@@ -91,7 +91,8 @@ set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
 # The interpreter of a job that was attached to loads this one. Under `rankle run` the process has
 # the preload library too, whose functions of the same names it must not use.
 add_preload_library(rankle-python python_attach/python_attach.c preload/python_debug.c
-                    preload/python_interruption.c)
+                    preload/python_interruption.c preload/python_native_threads.c
+                    preload/loaded_objects.c)
 target_link_options(rankle-python PRIVATE LINKER:-Bsymbolic)
 add_dependencies(rankle-preload rankle-python)
 

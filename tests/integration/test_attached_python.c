@@ -359,6 +359,29 @@ static void test_own_trace(void)
     assert_ends_untraced(job);
 }
 
+// It has a child, and calls Python from threads of the C library's.
+static void test_children_and_native_threads(void)
+{
+    shell_ok(
+        "printf '%%s\\n' 'import ctypes as c, os, time' 'def back(unused):' '    time.sleep(.01)' "
+        "'call, libc = c.CFUNCTYPE(None, c.c_void_p)(back), c.CDLL(None)' "
+        "'thread, (end, start) = c.c_ulong(), os.pipe()' "
+        "'os.fork() or (os.close(start), os.read(end, 1), os._exit(0))' "
+        "'print(\"ready\", flush=True)' 'while not os.path.exists(\"enough\"):' "
+        "'    libc.pthread_create(c.byref(thread), None, call, None)' "
+        "'    libc.pthread_join(thread, None)' 'os.close(start), os.wait()' >native.py");
+    g_autoptr(Job) job = job_start("exec " DEBIAN_PYTHON " native.py");
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("--program python3 %d", job->pid);
+    if (!set_breakpoint(session, "native.py:3")) {
+        return;
+    }
+    assert_steer(session, "back at native.py:3", "continue");
+    g_assert_cmpint(job_finish(session), ==, 0);
+    shell_ok("touch enough");
+    g_assert_cmpint(job_finish(job), ==, 0);
+}
+
 static void test_other_threads(void)
 {
     g_autoptr(Job) job = start_looping(DEBIAN_PYTHON, "gated");
@@ -475,6 +498,7 @@ int main(int argc, char **argv)
         python_test_add("signal-in-condition", test_signal_handler, "condition");
         python_test_add("pending-calls-locked", test_pending_calls_locked, NULL);
         g_test_add_func("/own-trace", test_own_trace);
+        g_test_add_func("/children-and-native-threads", test_children_and_native_threads);
         g_test_add_func("/other-threads", test_other_threads);
         g_test_add_data_func("/torch/latest", "torch", test_torch);
         g_test_add_data_func("/torch/2.5", "torch-2.5", test_torch);

@@ -108,6 +108,41 @@ static void test_displaced(void)
     assert_steer(session, "py:2 calls sys.settrace\\(\\)", "continue");
 }
 
+static void check_completion(Job *session)
+{
+    assert_reply(session, "[] print number", "complete print numb");
+    assert_reply(session, "[] print 1+call_back", "complete print 1+call");
+    assert_reply(session, "[] p box.width\np box.weight", "complete p box.w");
+    assert_reply(session, "", "complete print PyEval_");
+    assert_steer(session, "break PyEval_SetTrace", "complete break PyEval_SetTra");
+}
+
+static void test_native_threads(const char *python, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(Job) session = steer_start("-- %s \"$FIXTURES/python_native_threads.py\"", python);
+    assert_steer(session, "Breakpoint 1", "break %s",
+                 place("python_native_threads.py", "callback"));
+    assert_steer(session, "Breakpoint 1, call_back", "continue");
+    assert_reply(session, "[0] 5", "print number");
+    assert_steer(session, "Breakpoint 1, call_back", "continue");
+    assert_reply(session, "[0] 6", "print number");
+    check_completion(session);
+    assert_steer(session, "py:\\d+ starts a thread with `_thread`" ANY "Exited with status 0",
+                 "continue");
+}
+
+static void test_blind_spots(void)
+{
+    shell_ok("printf '%%s\\n' 'import os, _testcapi' '_testcapi.run_in_subinterp(\"1\")' "
+             "'end, start = os.pipe()' 'for i in range(33):' '    if os.fork() == 0:' "
+             "'        os.close(start), os.read(end, 1), os._exit(0)' 'os.close(start)' "
+             "'os.wait()' >many.py");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " many.py");
+    assert_steer(session, "Breakpoint 1", "break 4 if False");
+    assert_steer(session, "py:3 it has run a subinterpreter" ANY "more than 32 child processes",
+                 "continue");
+}
+
 static void test_workers(const char *python, const void *data G_GNUC_UNUSED)
 {
     for (const char *const *way = (const char *[]){"thread", "fork", "spawn", NULL}; *way; way++) {
@@ -255,6 +290,7 @@ int main(int argc, char **argv)
     g_test_add_func("/advice", test_advice);
     g_test_add_func("/refusals", test_refusals);
     g_test_add_func("/displaced", test_displaced);
+    python_test_add("native-threads", test_native_threads, NULL);
     g_test_add_func("/launches", test_launches);
     g_test_add_func("/attached", test_attached);
     g_test_add_func("/halted", test_halted);
@@ -265,6 +301,7 @@ int main(int argc, char **argv)
         }
     }
     if (g_test_slow()) {
+        g_test_add_func("/blind-spots", test_blind_spots);
         g_test_add_func("/guide", test_guide);
         g_test_add_func("/torchrun", test_torchrun);
     }

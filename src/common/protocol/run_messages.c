@@ -1,6 +1,7 @@
 #include "common/protocol/run_messages.h"
 
 #include "common/base/text.h"
+#include "common/protocol/blind_spot_messages.h"
 
 const RkEnum rk_resume_verb_enum =
     RK_ENUM(ResumeVerb, "continue", "jump", "signal", "next", "step", "nexti", "stepi", "finish",
@@ -129,4 +130,5 @@ const RkSchema rk_run_notice_schema =
               RK_FIELD(RkRunNotice, name, TEXT, .required = true));
 
 const RkSchema *const rk_run_answers[] = {&rk_state_change_schema, &rk_returned_value_schema,
-                                          &rk_run_refusal_schema, &rk_run_notice_schema, NULL};
+                                          &rk_run_refusal_schema,  &rk_run_notice_schema,
+                                          &rk_blind_spot_schema,   NULL};

@@ -8,6 +8,7 @@
 #include "front_end/session/rank_variables.h"
 #include "front_end/session/script_state.h"
 #include "front_end/session/sets.h"
+#include "front_end/session/variables.h"
 #include "node/doctor/paths.h"
 
 #include <string.h>
@@ -23,6 +24,11 @@
     "dso_handle|do_global_\\w+|libc_csu_\\w+|static_initialization_\\w+.*))$|"                     \
     "^((construction )?vtable|VTT|typeinfo( name)?|guard variable|TLS \\w+ function) for |"        \
     "^((non-)?virtual|covariant return) thunk to |^typedef |^\\$_rankle_"
+
+// The start of a line whose last word is in the language of the selected frame.
+#define TAKES_EXPRESSION                                                                           \
+    "^\\s*(p|pr|pri|prin|print|printf|output|call|disp|display|values|assign|if|while|"            \
+    "set var(iable)?|defset \\S+ where)[ /]"
 
 static void add_word(GPtrArray *words, const char *prefix, const char *word)
 {
@@ -46,14 +52,15 @@ static void add_names(RkSession *session, const char *word, GPtrArray *words)
     }
 }
 
-static bool is_in_fortran(const RkApp *app, const RkRankSet *rank)
+// Returns NULL if @rank has stopped where no source file is known.
+static const char *find_file(const RkApp *app, const RkRankSet *rank)
 {
     RK_FOREACH (const RkAnswer, state, app->states->items) {
         if (rk_rank_set_intersects(state->ranks, rank)) {
-            return rk_path_is_fortran(rk_answer_facts(state).file);
+            return rk_answer_facts(state).file;
         }
     }
-    return false;
+    return NULL;
 }
 
 // Tests whether gdb's completion @whole, one of @all, ends in a symbol that no source has. Its
@@ -71,24 +78,17 @@ static bool is_artefact(const GRegex *artefact, const char *whole, size_t start,
                                                       g_strv_contains((const char **)all, stem));
 }
 
-// One rank's gdb knows the names of functions, files and variables.
-static void add_gdbs_words(RkSession *session, const char *line, GPtrArray *words)
+// The gdb of @one rank knows the names of functions, files and variables.
+static void add_gdbs_words(RkApp *app, const RkRankSet *one, const char *line, GPtrArray *words)
 {
-    g_autoptr(RkSelection) focus = rk_session_focus(session),
-                           stopped = rk_selection_in_state(focus, RK_IS_STOPPED);
-    if (stopped->len == 0) {
-        return;
-    }
-    const RkAppRanks *part = &g_array_index(stopped, RkAppRanks, 0);
-    g_autoptr(RkRankSet) one = rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
     g_autoptr(RkAnswers) answers = rk_answers_new();
     g_autofree char *command = g_strconcat("with max-completions 2000 -- complete ", line, NULL);
-    rk_app_ask(part->app, one, &rk_frame_command_request_schema, &(RkFrameCommandRequest){command},
+    rk_app_ask(app, one, &rk_frame_command_request_schema, &(RkFrameCommandRequest){command},
                answers);
     const char *space = strrchr(line, ' ');
     size_t start = space ? space + 1 - line : 0;
     g_autoptr(GRegex) artefact = g_regex_new(ARTEFACT, G_REGEX_RAW, 0, NULL);
-    bool is_fortran = is_in_fortran(part->app, one);
+    bool is_fortran = rk_path_is_fortran(find_file(app, one));
     RK_FOREACH (const RkAnswer, answer, answers->items) {
         const RkDebuggerText *output = rk_answer_as(answer, &rk_debugger_text_schema);
         g_auto(GStrv) lines = g_strsplit(output && !answer->error ? output->text : "", "\n", -1);
@@ -98,6 +98,67 @@ static void add_gdbs_words(RkSession *session, const char *line, GPtrArray *word
                 g_ptr_array_add(words, rk_text_printable(*whole + start));
             }
         }
+    }
+}
+
+// Returns the locals and globals of a Python frame, or with an @owner its stored attributes. As for
+// a watch, none of the program's code runs.
+static GPtrArray *list_python_variables(RkSession *session, const RkSelection *rank,
+                                        const char *owner, const char *start)
+{
+    // A watch must not call globals(), but a lambda has them too.
+    g_autofree char *globals = g_strdup_printf(
+        "{name: 0 for name in (lambda: 0).__globals__ if name.startswith('%s')}", start);
+    g_autoptr(RkVariable) parent = rk_variable_evaluate(session, rank, *owner ? owner : globals);
+    GPtrArray *variables = rk_variable_list_parts(session, parent);
+    if (!*owner) {
+        g_ptr_array_extend_and_steal(variables, rk_variables_list_plain_locals(session, rank));
+    }
+    return variables;
+}
+
+static void add_python_words(RkSession *session, const RkSelection *rank, const char *word,
+                             GPtrArray *words)
+{
+    // What is kept of the word, and in that the owner of an attribute; then the start of the name.
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(.*?((?:\\w+(?:\\[[^][]*\\])*\\.)*))(\\w*)$", word, 0, 0);
+    if (g_strv_length(parts) < 4) {
+        return;
+    }
+    g_autofree char *owner = g_strndup(parts[2], MAX(strlen(parts[2]), 1) - 1);
+    g_autoptr(GPtrArray) variables = list_python_variables(session, rank, owner, parts[3]);
+    RK_FOREACH (const RkVariable, variable, variables) {
+        // A global's name is in quotes, as any key of a dict is.
+        g_auto(GStrv) names =
+            g_regex_split_simple(*owner ? "^(\\w+)$" : "^'?(\\w+)'?$", variable->name, 0, 0);
+        if (g_strv_length(names) > 1 && !variable->is_rank_group) {
+            g_autofree char *whole = g_strconcat(parts[1], names[1], NULL);
+            add_word(words, word, whole);
+        }
+    }
+}
+
+// The first of the stopped ranks in focus is asked.
+static void add_programs_words(RkSession *session, const char *line, const char *word,
+                               GPtrArray *words)
+{
+    g_autoptr(RkSelection) focus = rk_session_focus(session),
+                           stopped = rk_selection_in_state(focus, RK_IS_STOPPED);
+    if (stopped->len == 0) {
+        return;
+    }
+    const RkAppRanks *part = &g_array_index(stopped, RkAppRanks, 0);
+    g_autoptr(RkRankSet) one = rk_rank_set_new_single(rk_rank_set_next(part->ranks, 0));
+    const char *file = find_file(part->app, one);
+    // These are the user's own words.
+    if (file && g_str_has_suffix(file, ".py") &&
+        g_regex_match_simple(TAKES_EXPRESSION, line, G_REGEX_RAW, 0)) {
+        g_autoptr(RkSelection) rank = rk_selection_new();
+        rk_selection_add(rank, part->app, one);
+        add_python_words(session, rank, word, words);
+    } else {
+        add_gdbs_words(part->app, one, line, words);
     }
 }
 
@@ -127,7 +188,7 @@ GPtrArray *rk_session_complete(RkSession *session, const char *line)
         add_names(session, word, words);
     }
     if (words->len == 0 && *word && g_utf8_validate(line, -1, NULL)) {
-        add_gdbs_words(session, line, words);
+        add_programs_words(session, line, word, words);
     }
     return words;
 }

@@ -1,4 +1,5 @@
 /* run_text.c: the words for the answers of run_messages.h. */
+#include "common/protocol/blind_spot_messages.h"
 #include "common/protocol/run_messages.h"
 #include "front_end/render/content_text.h"
 #include "front_end/render/exception_text.h"
@@ -407,10 +408,44 @@ static void describe_notice(const void *body, GString *text)
     }
 }
 
+static void describe_blind_spot(const void *body, GString *text)
+{
+    const RkBlindSpot *spot = body;
+    const char *detail = spot->detail ? spot->detail : "?";
+    switch (spot->kind) {
+    case RK_BLIND_SPOT_RAW_THREAD:
+        g_string_append_printf(text,
+                               "%s starts a thread with `_thread`, which does not stop at Python "
+                               "lines. One of `threading` does.",
+                               detail);
+        break;
+    case RK_BLIND_SPOT_SUBINTERPRETER:
+        g_string_append_printf(
+            text, "Before %s it has run a subinterpreter, which does not stop at Python lines.",
+            detail);
+        break;
+    case RK_BLIND_SPOT_SURPLUS_WORKER:
+        g_string_append_printf(text,
+                               "It has more than %s child processes at once, and the others do not "
+                               "stop at breakpoints. Run with fewer workers.",
+                               detail);
+        break;
+    case RK_BLIND_SPOT_GPU_WORKER:
+        g_string_append(text, "Its child processes do not stop at breakpoints under a GPU's "
+                              "debugger. They do with `--debugger gdb`.");
+        break;
+    case RK_BLIND_SPOT_UNTRACED_WORKER:
+        g_string_append(text, "Its child processes do not stop at Python lines. They do in a job "
+                              "that `rankle debug` has launched.");
+        break;
+    }
+}
+
 const RkWording rk_run_wordings[] = {
     {&rk_state_change_schema, describe_change},
     {&rk_returned_value_schema, describe_returned_value},
     {&rk_run_refusal_schema, describe_refusal},
     {&rk_run_notice_schema, describe_notice},
+    {&rk_blind_spot_schema, describe_blind_spot},
     {NULL},
 };

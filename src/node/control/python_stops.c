@@ -1,5 +1,6 @@
 #include "node/control/python_stops.h"
 #include "node/backend/contents.h"
+#include "node/control/blind_spots.h"
 
 #include "common/base/text.h"
 #include "node/backend/command_ops.h"
@@ -24,6 +25,13 @@ static void note_replaced_trace(RkInferior *inferior, const json_t *record)
     if (record) {
         rk_python_state(inferior->rank_process)->is_trace_replaced = true;
         rk_inferior_notify(inferior, RK_RUN_NOTICE_TRACE_REPLACED, rk_python_field(record, 1));
+    }
+}
+
+static void note_blind_spot(RkInferior *inferior, RkBlindSpotKind kind, const json_t *record)
+{
+    if (record) {
+        rk_blind_spot_report(inferior, kind, rk_python_field(record, 1));
     }
 }
 
@@ -100,6 +108,9 @@ void rk_python_take_stop(RkInferior *inferior, int thread, RkStopDecision *decis
     rk_python_state(inferior)->has_reported = true;
     rk_python_take_placements(inferior, report, inferior->pool->log);
     note_replaced_trace(inferior, rk_python_find_record(report, "displaced"));
+    note_blind_spot(inferior, RK_BLIND_SPOT_RAW_THREAD, rk_python_find_record(report, "thread"));
+    note_blind_spot(inferior, RK_BLIND_SPOT_SUBINTERPRETER,
+                    rk_python_find_record(report, "subinterpreter"));
     if (rk_python_find_record(report, RK_PYTHON_OWN_TRACE)) {
         rk_python_state(inferior)->hook = 0;
         rk_python_state(inferior)->obstacle = RK_PYTHON_OBSTACLE_OWN_TRACE;

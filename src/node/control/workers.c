@@ -4,10 +4,12 @@
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
+#include "node/control/blind_spots.h"
 #include "node/control/breakpoint_diagnosis.h"
 #include "node/control/breakpoints.h"
 #include "node/control/float_catch.h"
 #include "node/control/python_orders.h"
+#include "node/control/rank_breakpoints.h"
 #include "node/control/stepping.h"
 #include "node/control/user_libraries.h"
 #include "node/target/proc.h"
@@ -66,10 +68,13 @@ RkInferior *rk_workers_adopt_always(RkInferior *rank, pid_t pid)
     }
     if (!rank->backend->traits.follows_workers) {
         rk_workers_unfollowed(rank)->are_unsupported = true;
+        rk_blind_spot_report(rank, RK_BLIND_SPOT_GPU_WORKER, NULL);
         return NULL;
     }
     if (rk_workers_list(rank)->len == MAX_WORKERS) {
         rk_workers_unfollowed(rank)->worker_limit = MAX_WORKERS;
+        g_autofree char *limit = g_strdup_printf("%d", MAX_WORKERS);
+        rk_blind_spot_report(rank, RK_BLIND_SPOT_SURPLUS_WORKER, limit);
         return NULL;
     }
     RkInferior *worker = rank->backend->run->add_worker(rank, pid);
@@ -104,6 +109,16 @@ static void find_children(RkInferior *rank, const RkInferior *parent)
     }
 }
 
+static bool has_python_breakpoint(const RkInferior *rank)
+{
+    RK_FOREACH_VALUE (const RkRankBreakpoint, breakpoint, rk_rank_breakpoints(rank)) {
+        if (rk_breakpoint_is_in_python(&breakpoint->spec)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void rk_workers_find_new(RkInferior *rank)
 {
     if (rk_inferior_is_worker(rank) || !wants_workers(rank) || rank->instance->has_cores) {
@@ -114,6 +129,9 @@ void rk_workers_find_new(RkInferior *rank)
     const GPtrArray *workers = rk_workers_list(rank);
     for (size_t i = 0; i < workers->len; i++) {
         find_children(rank, workers->pdata[i]);
+    }
+    if (!rank->is_launched && workers->len > 0 && has_python_breakpoint(rank)) {
+        rk_blind_spot_report(rank, RK_BLIND_SPOT_UNTRACED_WORKER, NULL);
     }
 }
 

@@ -39,6 +39,9 @@ static void read_dynamic_section(RkObject *object, const ElfW(Dyn) * entry)
         object->gnu_hash = tag == DT_GNU_HASH ? table : object->gnu_hash;
         object->relocations = tag == DT_RELA ? table : object->relocations;
         object->n_relocations += tag == DT_RELASZ ? entry->d_un.d_val / sizeof(ElfW(Rela)) : 0;
+        object->call_relocations = tag == DT_JMPREL ? table : object->call_relocations;
+        object->n_call_relocations +=
+            tag == DT_PLTRELSZ ? entry->d_un.d_val / sizeof(ElfW(Rela)) : 0;
         n_relative = tag == DT_RELACOUNT ? entry->d_un.d_val : n_relative;
     }
     if (object->relocations && n_relative <= object->n_relocations) {
@@ -200,7 +203,7 @@ const char *rk_object_version_of(const RkObject *object, const ElfW(Sym) * symbo
 }
 
 // The loader has made the whole pages of PT_GNU_RELRO read-only.
-static void clear_reference(const RkObject *object, void **reference)
+static void set_reference(const RkObject *object, void **reference, void *target)
 {
     uintptr_t address = (uintptr_t)reference, page_bytes = (uintptr_t)getpagesize();
     const ElfW(Phdr) *loaded = rk_object_find_segment(object, PT_LOAD, address);
@@ -212,7 +215,7 @@ static void clear_reference(const RkObject *object, void **reference)
         (is_read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)) {
         return;
     }
-    *reference = NULL;
+    __atomic_store_n(reference, target, __ATOMIC_RELAXED);
     if (is_read_only) {
         mprotect((void *)page, page_bytes, PROT_READ);
     }
@@ -227,7 +230,7 @@ void rk_object_clear_weak_references(const RkObject *object,
         void **reference = (void **)(object->info->dlpi_addr + relocation->r_offset);
         if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_WEAK &&
             is_unwanted(object->names + symbol->st_name, *reference)) {
-            clear_reference(object, reference);
+            set_reference(object, reference, NULL);
         }
     }
 }
@@ -258,4 +261,31 @@ static bool redirect_if_inside(const RkObject *object, void *data)
 void rk_objects_redirect_symbol(const ElfW(Sym) * symbol, void *address)
 {
     rk_objects_visit(redirect_if_inside, &(Redirection){symbol, address});
+}
+
+// Until the loader has come to a reference, that has 0 or an offset in the object.
+static bool is_relocated(const RkObject *object, void *const *reference)
+{
+    uintptr_t target = (uintptr_t)*reference, base = object->info->dlpi_addr;
+    return target && (!base || !rk_object_find_segment(object, PT_LOAD, base + target));
+}
+
+// A symbol that has a value in the program is the address by which all objects call that function.
+static void rebind(const RkObject *object, const ElfW(Rela) * relocations, size_t count,
+                   void *(*choose)(const char *name))
+{
+    for (size_t i = 0; relocations && i < count; i++) {
+        const ElfW(Sym) *symbol = &object->symbols[ELF64_R_SYM(relocations[i].r_info)];
+        void **reference = (void **)(object->info->dlpi_addr + relocations[i].r_offset);
+        void *target = symbol->st_value ? NULL : choose(object->names + symbol->st_name);
+        if (target && is_relocated(object, reference)) {
+            set_reference(object, reference, target);
+        }
+    }
+}
+
+void rk_object_rebind_functions(const RkObject *object, void *(*choose)(const char *name))
+{
+    rebind(object, object->relocations, object->n_relocations, choose);
+    rebind(object, object->call_relocations, object->n_call_relocations, choose);
 }

@@ -22,6 +22,8 @@ typedef struct {
     const uint32_t *hash, *gnu_hash;
     const ElfW(Rela) * relocations; /* Those of data that may name a symbol. */
     size_t n_relocations;
+    const ElfW(Rela) * call_relocations; /* Those of the procedure linkage table. */
+    size_t n_call_relocations;
 } RkObject;
 
 /** Calls @visit for each object in the order of loading, until it returns true. */
@@ -49,6 +51,10 @@ void rk_object_clear_weak_references(const RkObject *object,
  * nothing if its table is in a segment that can be written.
  */
 void rk_objects_redirect_symbol(const ElfW(Sym) * symbol, void *address);
+
+/** Points @object's references to other objects' functions at what @choose returns for their names,
+ * unless that is NULL. */
+void rk_object_rebind_functions(const RkObject *object, void *(*choose)(const char *name));
 
 /** Tests whether a symbol whose name begins with @prefix is defined at @address. */
 bool rk_objects_have_symbol_at(uintptr_t address, const char *prefix);

@@ -1,8 +1,10 @@
 #include "rank/preload/python_debug.h"
 
 #include "rank/preload/python_interruption.h"
+#include "rank/preload/python_native_threads.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,7 +40,7 @@ RkPythonGate rk_python_debug_gate;
 static volatile RkPythonHook *const hook = &rk_python_hook;
 
 // The GIL guards these.
-static PyObject *serve, *is_from_handler, *get_profile;
+static PyObject *serve, *is_from_handler, *get_profile, *get_trace;
 static bool has_started, is_holding;
 static uint32_t generation;
 static struct {
@@ -48,7 +50,11 @@ static struct {
 } filter;
 static PyObject *last_answer; // Owns the text that hook->report points to.
 
+// It may have a GIL of its own, and cannot use the helper. So the main interpreter reports it.
+static atomic_bool has_new_subinterpreter;
+
 static __thread bool is_consulting, is_profiling;
+static __thread bool may_load_library; // Before its next trace event.
 
 void rankle_python_stop(void)
 {
@@ -181,6 +187,26 @@ static PyObject *set_trace(PyTraceFunction function)
     return Py_BuildValue("");
 }
 
+// A thread that has taken the GIL and has no Python frame may have a new thread state, which
+// nothing traces yet.
+static void trace_native_thread(void)
+{
+    if (is_consulting || !Py_IsInitialized() || !rk_python_debug_has_helper() ||
+        PyEval_GetFrame()) {
+        return;
+    }
+    int saved_errno = errno;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *own = PyObject_CallFunction(get_trace, NULL);
+    if (own == &_Py_NoneStruct) {
+        Py_DecRef(set_trace(rankle_python_trace));
+    }
+    Py_DecRef(own);
+    PyErr_Restore(type, value, traceback);
+    errno = saved_errno;
+}
+
 int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *argument)
 {
     (void)unused;
@@ -188,8 +214,17 @@ int rankle_python_trace(PyObject *unused, PyObject *frame, int event, PyObject *
         return 0;
     }
     if (filter.has_left) {
+        rk_python_native_threads_unwatch();
         Py_DecRef(set_trace(NULL));
         return rk_python_interruption_raise();
+    }
+    if (may_load_library) {
+        may_load_library = false;
+        rk_python_native_threads_watch(trace_native_thread);
+    }
+    if (has_new_subinterpreter) {
+        has_new_subinterpreter = false;
+        rankle_python_consult(frame, NO_EVENT, Py_BuildValue("(s())", "subinterpreter"));
     }
     bool matters =
         generation != hook->generation || is_addressed() || frame == filter.target ||
@@ -251,9 +286,11 @@ static void start(void)
     if (globals && rk_python_run_source(rk_python_helper, globals) &&
         rk_python_run_source(rk_python_stops, globals)) {
         get_profile = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "getprofile");
+        get_trace = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "gettrace");
         is_from_handler = PyDict_GetItemString(globals, "is_from_handler");
         serve = PyDict_GetItemString(globals, "serve");
         Py_DecRef(set_trace(rankle_python_trace));
+        rk_python_native_threads_watch(trace_native_thread);
     }
     PyErr_Clear();
 }
@@ -299,15 +336,26 @@ void rk_python_debug_stop_uncaught(PyObject *arguments)
     PyErr_Clear();
 }
 
+// After these, some Python code passes its breakpoints.
+static bool makes_blind_spot(const char *event)
+{
+    return strcmp(event, "sys.settrace") == 0 ||
+           strncmp(event, "_thread.start_", strlen("_thread.start_")) == 0;
+}
+
 void rk_python_debug_audit(const char *event, PyObject *arguments)
 {
     bool is_exec = strcmp(event, "exec") == 0;
+    may_load_library |=
+        is_exec || strcmp(event, "import") == 0 || strcmp(event, "ctypes.dlopen") == 0;
     if (!has_started && ((is_exec && Py_IsInitialized() && !PyEval_GetFrame()) ||
                          strcmp(event, "cpython.run_module") == 0)) {
         start();
     } else if (serve && !is_consulting && !filter.has_left && is_main_interpreter() &&
-               (is_exec || strcmp(event, "sys.settrace") == 0)) {
+               (is_exec || makes_blind_spot(event))) {
         rankle_python_consult(PyEval_GetFrame(), NO_EVENT, Py_BuildValue("(sO)", event, arguments));
         PyErr_Clear();
+    } else if (serve && is_exec && !is_main_interpreter()) {
+        has_new_subinterpreter = true;
     }
 }

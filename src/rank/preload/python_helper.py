@@ -52,6 +52,7 @@ LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64
 own_names: dict[int, dict[str, object]] = {}
 looking: set[int] = set()  # The threads that answer a question which is asked again at each stop.
 watch_names: dict[str, Any] = {}  # Those of python_watch.py, once it is loaded.
+said_once: set[str] = set()  # The kinds of untraced code that have been reported.
 
 
 class SideEffect(BaseException):
@@ -617,7 +618,12 @@ class Debugger:
                     self.resolve(point, path)
                     self.update_filter()
         elif frame and not frame.f_code.co_filename.endswith("/threading.py"):
-            self.say("displaced", f"{frame.f_code.co_filename}:{frame.f_lineno}")
+            record = ("displaced" if name == "sys.settrace" else
+                      "thread" if name.startswith("_thread") else "subinterpreter")
+            # Each report stops the process for a moment.
+            if record not in said_once:
+                self.say(record, f"{frame.f_code.co_filename}:{frame.f_lineno}")
+            said_once.add(record)
 
     def say_value(self, name: str, expression: str, value: object, limit: int) -> str:
         text, contents = self.contents.show(value, limit)
