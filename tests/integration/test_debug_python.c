@@ -127,7 +127,12 @@ static void test_native_threads(const char *python, const void *data G_GNUC_UNUS
     assert_steer(session, "Breakpoint 1, call_back", "continue");
     assert_reply(session, "[0] 6", "print number");
     check_completion(session);
-    assert_steer(session, "py:\\d+ starts a thread with `_thread`" ANY "Exited with status 0",
+    // Before 3.12 Python tells nobody of a thread that `_thread` starts.
+    g_autofree char *tells = steer(session, "print __import__('sys').version_info >= (3, 12)");
+    assert_steer(session,
+                 g_str_equal(tells, "[0] True")
+                     ? "py:\\d+ starts a thread with `_thread`" ANY "Exited with status 0"
+                     : "Exited with status 0",
                  "continue");
 }
 

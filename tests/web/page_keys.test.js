@@ -60,7 +60,7 @@ pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   await user.keys("n");
   await user.sees("[role=status]", "No field has the keyboard");
   for (const text of ["sum", "count + 1\n", "c\n", "fn x"]) {
-    await user.clickOn(".row.frame", "main");
+    await user.press("Escape");
     await typeWord(user, text);
   }
   // A slow typist's first letter comes alone.
@@ -68,8 +68,7 @@ pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   await typeWord(user, "f");
   await user.click("Prompt", "tab");
   await typeWord(user, "c");
-  assert.match((await user.commands()).join("; "), /^break \S+ if isnan\(flow\)(; frame 0)*$/);
-  const before = (await user.commands()).length;
+  assert.match((await user.commands()).join("; "), /^break \S+ if isnan\(flow\)$/);
 
   await user.press("Escape");
   await user.keys("nnn");
@@ -86,7 +85,7 @@ pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   await user.press("Escape");
   release("second");
   await user.sees(".group", at("flow = 3"));
-  assert.deepEqual((await user.commands()).slice(before), ["next", "next", "next", "next"]);
+  assert.deepEqual((await user.commands()).slice(1), ["next", "next", "next", "next"]);
 });
 
 slowPageTest("a halt or a fault drops the keys that wait, and says so", async (t) => {
