@@ -130,9 +130,9 @@ static void test_native_threads(const char *python, const void *data G_GNUC_UNUS
     // Before 3.12 Python tells nobody of a thread that `_thread` starts.
     g_autofree char *tells = steer(session, "print __import__('sys').version_info >= (3, 12)");
     assert_steer(session,
-                 g_str_equal(tells, "[0] True")
-                     ? "py:\\d+ starts a thread with `_thread`" ANY "Exited with status 0"
-                     : "Exited with status 0",
+                 g_str_equal(tells, "[0] True") ? "py:\\d+ starts a thread with `_thread`" ANY
+                                                  "Exited with status 0"
+                                                : "Exited with status 0",
                  "continue");
 }
 
