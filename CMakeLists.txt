@@ -83,7 +83,7 @@ target_compile_definitions(rankle_core PRIVATE RK_PRELOAD_FOLDER="${preload_fold
 
 file(GLOB sources CONFIGURE_DEPENDS src/faces/cli/*.c)
 add_executable(rankle ${sources})
-target_link_libraries(rankle PRIVATE rankle_core PkgConfig::EDIT)
+target_link_libraries(rankle PRIVATE rankle_core PkgConfig::EDIT ${CMAKE_DL_LIBS})
 install(TARGETS rankle)
 
 add_subdirectory(src/rank)

@@ -1,6 +1,7 @@
 #include "common/base/coroutine.h"
 
-#include <errno.h>
+#include "common/base/shortage.h"
+
 #include <glib.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -82,7 +83,7 @@ RkCoroutine *rk_coroutine_new(void (*run)(void *data), void *data)
     char *mapping = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (mapping == MAP_FAILED) {
-        g_error("cannot allocate a stack: %s", g_strerror(errno)); // As g_malloc() would.
+        rk_shortage_end(RK_SHORTAGE_MEMORY);
     }
     mprotect(mapping, GUARD_BYTES, PROT_NONE);
     madvise(mapping, GUARD_BYTES + STACK_BYTES, MADV_NOHUGEPAGE);

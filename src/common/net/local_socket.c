@@ -2,7 +2,9 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 
+#include <errno.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -41,6 +43,10 @@ int rk_local_accept(int listener, pid_t *peer)
     int fd;
     while ((fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0 && !is_own_user(fd, peer)) {
         close(fd);
+    }
+    // The caller would be woken for the same connection again and again.
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+        rk_shortage_end(RK_SHORTAGE_FILES);
     }
     return fd;
 }

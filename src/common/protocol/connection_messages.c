@@ -4,8 +4,8 @@ const RkSchema rk_hello_schema =
     RK_SCHEMA(Hello, RK_FIELD(RkHello, version, TEXT, true), RK_FIELD(RkHello, name, TEXT),
               RK_FIELD(RkHello, host, TEXT, true), RK_FIELD(RkHello, host_id, TEXT));
 
-const RkSchema rk_agent_ended_schema =
-    RK_SCHEMA(AgentEnded, RK_FIELD(RkAgentEnded, is_expected, BOOL));
+const RkSchema rk_agent_ended_schema = RK_SCHEMA(
+    AgentEnded, RK_FIELD(RkAgentEnded, is_expected, BOOL), RK_FIELD(RkAgentEnded, shortage, TEXT));
 
 const RkSchema rk_bye_schema = RK_EMPTY_SCHEMA(Bye);
 const RkSchema rk_ping_schema = RK_EMPTY_SCHEMA(Ping);

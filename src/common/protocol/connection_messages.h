@@ -15,7 +15,8 @@ typedef struct {
 
 /** The proxy's last message. */
 typedef struct {
-    bool is_expected; /* The agent has ended after its last reply. */
+    bool is_expected;     /* The agent has ended after its last reply. */
+    const char *shortage; /* Else rk_local_agent_explain_end(). */
 } RkAgentEnded;
 
 extern const RkSchema rk_hello_schema, rk_agent_ended_schema;

@@ -1,7 +1,9 @@
 #include "common/base/error.h"
+#include "common/base/shortage.h"
 #include "faces/cli/command.h"
 #include "node/agent/agent.h"
 #include "node/transport/bootstrap.h"
+#include "node/transport/local_agent.h"
 #include "node/transport/node_proxy.h"
 
 #include <unistd.h>
@@ -21,6 +23,7 @@ static int run_agent(const RkCommand *command, char **argv, GError **error)
 {
     // A local agent's errors go to the front end. If that fails, nobody would read a message.
     if (!argv[1]) {
+        rk_shortage_set_last_resort(rk_local_agent_exit_for_shortage, NULL);
         return rk_agent_serve(RK_AGENT_FD, NULL) ? RK_EXIT_DONE : RK_EXIT_UNABLE;
     }
     g_autofree char *source = NULL, *name = NULL, *address = NULL;

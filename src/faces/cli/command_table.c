@@ -19,4 +19,5 @@ const RkCommand *const rk_commands[] = {&rk_command_stacks,
 
                                         &rk_command_forward_output,
                                         &rk_command_serve_replay,
+                                        &rk_command_standby,
                                         NULL};

@@ -1,6 +1,9 @@
 #include "common/base/error.h"
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "faces/cli/command_table.h"
+#include "faces/cli/shortage_hooks.h"
+#include "front_end/run/run.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -71,6 +74,12 @@ static void print_error(const GError *error)
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
+    if (rk_text_matches(argv[1], "run record wrap")) {
+        rk_shortage_set_status(RK_EXIT_OWN_FAILURE);
+    } else if (rk_text_matches(argv[1], "stacks show doctor")) {
+        rk_offer_to_oom_killer(true); // These start no job, which would inherit that.
+    }
+    rk_shortage_prepare();
     setlocale(LC_CTYPE, "");
     // GLib 2.74 takes locks in its first parse of a number. If another thread holds one, errno is
     // left set, and a good number is refused.

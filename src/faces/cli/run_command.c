@@ -5,6 +5,7 @@
 #include "faces/cli/where.h"
 #include "front_end/run/run.h"
 #include "front_end/watch/signal_relay.h"
+#include "front_end/watch/standby.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -111,6 +112,16 @@ static bool parse(const RkCommand *command, char **argv, RkRunOptions *options, 
                     records ? "record --ranks 2" : "run"));
 }
 
+static int end_like(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status)) {
+        return WEXITSTATUS(wait_status);
+    }
+    // A shell leaves a loop only for a command that died of Ctrl-C, not one that exited with 130.
+    rk_signal_take_default(WTERMSIG(wait_status));
+    return 128 + WTERMSIG(wait_status);
+}
+
 static int run_run(const RkCommand *command, char **argv, GError **error)
 {
     RkRunOptions options = {.hang_after_us = DEFAULT_HANG_AFTER_US, .hold_us = DEFAULT_HOLD_US};
@@ -123,12 +134,7 @@ static int run_run(const RkCommand *command, char **argv, GError **error)
     g_free(options.folder);
     g_free(options.program);
     rk_rank_set_free(options.record.ranks);
-    if (!WIFSIGNALED(wait_status)) {
-        return WEXITSTATUS(wait_status);
-    }
-    // A shell leaves a loop only for a command that died of Ctrl-C, not one that exited with 130.
-    rk_signal_take_default(WTERMSIG(wait_status));
-    return 128 + WTERMSIG(wait_status);
+    return end_like(wait_status);
 }
 
 const RkCommand rk_command_run = {
@@ -153,4 +159,15 @@ const RkCommand rk_command_record = {
         "is nearly full, recording stops and the job goes on.\n",
     .run = run_run,
     .takes_launch = true,
+};
+
+static int run_standby(const RkCommand *command G_GNUC_UNUSED, char **argv, GError **error)
+{
+    return end_like(rk_standby_run(argv + 1, error));
+}
+
+const RkCommand rk_command_standby = {
+    .name = RK_STANDBY_COMMAND,
+    .arguments = "",
+    .run = run_standby,
 };

@@ -80,14 +80,21 @@ static void lose(RkAgents *agents, RkNode *node, RkNodeLoss loss, const char *re
     }
 }
 
-static void lose_agent(RkAgents *agents, RkNode *node)
+// @shortage may be NULL.
+static void lose_agent(RkAgents *agents, RkNode *node, const char *shortage)
 {
-    lose(agents, node, RK_LOSS_AGENT, "has lost its agent, which was killed or has crashed");
+    lose(agents, node, RK_LOSS_AGENT,
+         rk_text_intern_printf("has lost its agent, which %s",
+                               shortage ? shortage : "was killed or has crashed"));
 }
 
-static void note_agent_ended(RkAgents *agents, RkNode *node, bool is_expected)
+static void note_agent_ended(RkAgents *agents, RkNode *node, RkAgentEnded end)
 {
-    (is_expected && node->n_owed == 0 ? disconnect : lose_agent)(agents, node);
+    if (end.is_expected && node->n_owed == 0) {
+        disconnect(agents, node);
+    } else {
+        lose_agent(agents, node, end.shortage);
+    }
 }
 
 void rk_node_mark_silent(RkNode *node, int64_t patience_us)
@@ -115,8 +122,9 @@ static void send_text(RkAgents *agents, RkNode *node, const char *text)
     bool is_sent = node->route
                        ? rk_hub_send(agents->hub, node->route, text)
                        : node->local && rk_connection_send_text(&node->local->connection, text);
-    if (!is_sent && rk_node_is_connected(node)) {
-        lose_agent(agents, node);
+    // This host's agent is given up by the task that reads it, which finds out why it has gone.
+    if (!is_sent && node->route) {
+        lose_agent(agents, node, NULL);
     }
 }
 
@@ -130,7 +138,7 @@ void rk_agents_send(RkAgents *agents, RkNode *node, RkMessage *message)
 static void ping(RkAgents *agents, RkNode *node)
 {
     if (node->route && !send_to_proxy(agents, node->route, &rk_ping_schema)) {
-        lose_agent(agents, node);
+        lose_agent(agents, node, NULL);
     }
 }
 
@@ -226,7 +234,7 @@ static void take_message(RkAgents *agents, RkNode *node, RkMessage *message)
     }
     const RkAgentEnded *end = rk_message_as(message, &rk_agent_ended_schema);
     if (end) {
-        note_agent_ended(agents, node, end->is_expected);
+        note_agent_ended(agents, node, *end);
     } else if (message->role == RK_MESSAGE_PARTIAL) {
         merge_reply(agents, node, message);
     } else if (message->role == RK_MESSAGE_REPLY && node->n_owed > 0) {
@@ -287,7 +295,11 @@ static void read_local_agent(void *data)
         if (node->local && message) {
             take_message(agents, node, g_steal_pointer(&message));
         } else if (node->local) {
-            note_agent_ended(agents, node, node->has_answered && !agents->greeting);
+            RkAgentEnded end = {node->has_answered && !agents->greeting && node->n_owed == 0};
+            end.shortage = end.is_expected ? NULL : rk_local_agent_explain_end(agents->local_agent);
+            if (node->local) { // It may have been dismissed during that wait.
+                note_agent_ended(agents, node, end);
+            }
         }
     }
     rk_local_agent_free(g_steal_pointer(&agents->local_agent));

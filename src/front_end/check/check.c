@@ -1,5 +1,6 @@
 #include "front_end/check/check.h"
 #include "front_end/check/mpi_follower.h"
+#include "front_end/watch/standby.h"
 
 #include "common/base/error.h"
 #include "common/base/own_library.h"
@@ -97,6 +98,9 @@ static bool run_job(char **launch, const char *logs, RkMpiFollower *follower, in
         rk_launch_preload(LIBRARY_NAME, (const char *[]){RK_CHECK_VARIABLE, encoded, NULL}, error);
     g_autoptr(RkSignalRelay) signals = environment ? rk_signal_relay_new(error) : NULL;
     pid_t pid = signals ? rk_launch_start(launch, environment, signals, &(int){0}, error) : -1;
+    if (pid > 0) {
+        rk_standby_arm(pid, false);
+    }
     while (pid > 0 && !rk_signal_relay_reap(signals, pid, wait_status)) {
         rk_wait_for_fd(rk_signal_relay_fd(signals), G_IO_IN,
                        follower ? rk_mpi_follower_poll(follower) : RK_NO_DEADLINE);
@@ -104,6 +108,7 @@ static bool run_job(char **launch, const char *logs, RkMpiFollower *follower, in
             rk_signal_relay_forward(signals, number, pid);
         }
     }
+    rk_standby_disarm();
     if (signals) {
         rk_signal_relay_restore(signals);
     }

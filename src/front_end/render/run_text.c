@@ -271,7 +271,8 @@ static void append_end(GString *text, const RkEnd *end)
         g_string_append(text, "Not released");
         break;
     case RK_END_DEBUGGER_ENDED:
-        g_string_append_printf(text, "Its gdb has ended.%s", describe_fate(end->fate));
+        g_string_append_printf(text, "Its gdb has ended%s%s.%s", end->detail ? ": it " : "",
+                               end->detail ? end->detail : "", describe_fate(end->fate));
         break;
     }
 }

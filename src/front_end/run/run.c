@@ -1,6 +1,7 @@
 #include "front_end/run/run.h"
 
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/streams.h"
 #include "common/base/text.h"
 #include "front_end/run/job_hold.h"
@@ -10,6 +11,7 @@
 #include "front_end/watch/hang_check.h"
 #include "front_end/watch/launch.h"
 #include "front_end/watch/other_hosts.h"
+#include "front_end/watch/standby.h"
 #include "node/launchers/cuda_settings.h"
 #include "node/launchers/launch_end.h"
 #include "node/launchers/launch_line.h"
@@ -277,6 +279,11 @@ static void wait_and_act(Run *run)
     rk_incidents_show_due(&run->incidents);
     if (!rk_watch_is_on(watch) && run->control >= 0) {
         rk_watch_dismiss(watch);
+        RkNode *node = watch->agents->local_node;
+        if (node->loss && !node->is_loss_reported) {
+            node->is_loss_reported = true;
+            rk_incidents_say(&run->incidents, "%s %s", node->name, node->reason);
+        }
         rk_incidents_say(&run->incidents, "the agent has gone; the job goes on, no longer watched");
         rk_close(&run->control);
     }
@@ -307,8 +314,14 @@ static void await_last_ranks(Run *run)
     }
 }
 
+static int as_shell_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 static int follow(Run *run)
 {
+    rk_standby_arm(run->launch, true);
     rk_watch_note_launched(run->watch, run->launch, NULL);
     run->round_at_us = g_get_monotonic_time() + ROUND_US;
     int wait_status;
@@ -316,8 +329,10 @@ static int follow(Run *run)
         wait_and_act(run);
     }
     run->is_reaped = true;
+    rk_standby_disarm();
+    rk_shortage_set_status(as_shell_status(rk_run_status_choose(&run->status, wait_status, false)));
     rk_hold_end(&run->hold, run->watch);
-    int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    int status = as_shell_status(wait_status);
     if (status != 0) {
         await_last_ranks(run);
     }

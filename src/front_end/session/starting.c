@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "front_end/render/answer_text.h"
 #include "front_end/session/app_states.h"
@@ -79,6 +80,18 @@ static bool explain_failure(const RkSession *session, const RkApp *app, GError *
     }
     if (rk_session_is_cancelled(session) || !app->plan.argv) {
         return rk_fail(error, RK_ERROR_TARGET, "given up before any rank had come");
+    }
+    const RkNode *local = app->watch ? app->watch->agents->local_node : NULL;
+    if (local && local->loss) {
+        return rk_fail(error, RK_ERROR_TARGET, "%s %s", local->name, local->reason);
+    }
+    if (rk_is_memory_limited() && !app->plan.replay_files) {
+        return rk_fail(
+            error, RK_ERROR_TARGET,
+            "%s ended with status %d before gdb had any rank. If its own output does not "
+            "say why, one of them perhaps %s",
+            app->plan.argv[0], rk_app_exit_status(app),
+            rk_shortage_describe(RK_SHORTAGE_MEMORY).text);
     }
     if (app->plan.replay_files) {
         return rk_fail(error, RK_ERROR_TARGET,

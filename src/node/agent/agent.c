@@ -2,6 +2,8 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
+#include "common/base/streams.h"
 #include "node/agent/debug_agent.h"
 #include "node/agent/job_discovery.h"
 #include "node/agent/run_agent.h"
@@ -48,6 +50,7 @@ static RkMessage *read_stacks(const RkStacksRequest *request, const RkJob *job,
     // By default libdwfl waits 90 s for a dead server, for each module.
     g_setenv("DEBUGINFOD_TIMEOUT", "5", false);
 
+    rk_offer_to_oom_killer(true);
     RkSamplerOps ops = {copy_threads, rk_connection_send_progress, connection};
     service->reader = service->reader ? service->reader : rk_stack_reader_new(request->program);
     g_autoptr(RkReport) report = job ? rk_sample_job(job, request, service->reader, &ops, error)
@@ -119,6 +122,7 @@ bool rk_agent_serve(int fd, GError **error)
     // libdwfl obeys this variable unasked, and the search for the ranks may already read symbols.
     g_auto(Service) service = {.debuginfod_servers = g_strdup(g_getenv("DEBUGINFOD_URLS"))};
     g_unsetenv("DEBUGINFOD_URLS");
+    rk_raise_file_limit(); // It keeps each of the job's libraries open.
     // A report may be followed by a request for the culprits' variables, or by nothing.
     for (bool goes_on = true, has_reported = false; goes_on;) {
         g_autoptr(RkMessage) message = rk_channel_receive(

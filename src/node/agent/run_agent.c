@@ -1,6 +1,7 @@
 #include "node/agent/run_agent.h"
 
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/model/group_records.h"
 #include "common/model/report_json.h"
 #include "node/agent/tracer_handoff.h"
@@ -98,7 +99,11 @@ static RkMessage *serve_sample(const RkServedRequest *request, GError **error)
         agent->first_failure.has_reported = true;
         agent->successor = rk_successor_search_after_remote(sample->job);
     }
-    return rk_request_server_sample(request, error);
+    // Only while it reads: when a rank uses up the memory, the agent must live to report that.
+    rk_offer_to_oom_killer(!sample->has_failed_elsewhere);
+    RkMessage *reply = rk_request_server_sample(request, error);
+    rk_offer_to_oom_killer(false);
+    return reply;
 }
 
 static RkMessage *serve_core(const RkServedRequest *request, GError **error)

@@ -1,6 +1,8 @@
 #include "node/doctor/linkage.h"
 
+#include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "node/target/elf_handle.h"
 
@@ -96,6 +98,13 @@ bool rk_file_list_libraries(const char *path, GPtrArray *found, GPtrArray *missi
                       G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
                       NULL, error)) {
         return false;
+    }
+    // ldd maps every library, and lists none if one does not fit. These are the loader's own words.
+    if (rk_is_memory_limited() && (strstr(output, "error while loading shared libraries") ||
+                                   (!*output && rk_file_has_section(path, ".dynamic")))) {
+        return rk_fail(error, RK_ERROR_SYSTEM,
+                       "ldd cannot list the libraries of %s, and probably %s", path,
+                       rk_shortage_describe(RK_SHORTAGE_MEMORY).text);
     }
     // These are ldd's own words.
     g_autoptr(GRegex) entry = g_regex_new("^\\t(?:(.*) => )?(?:not found|(.*) \\(0x\\w+\\))$",

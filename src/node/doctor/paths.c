@@ -1,6 +1,7 @@
 #include "node/doctor/paths.h"
 
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 
@@ -77,8 +78,7 @@ static GPtrArray *list_sources(const GPtrArray *binaries)
 
 static bool is_gone_or_equal(const char *recorded, const char *path)
 {
-    g_autoptr(GMappedFile) one = g_mapped_file_new(recorded, false, NULL),
-                           other = g_mapped_file_new(path, false, NULL);
+    g_autoptr(GMappedFile) one = rk_map_file(recorded, NULL), other = rk_map_file(path, NULL);
     g_autoptr(GBytes) these = one ? g_mapped_file_get_bytes(one) : NULL,
                       those = other ? g_mapped_file_get_bytes(other) : NULL;
     return those && (!these || g_bytes_equal(these, those));

@@ -1,6 +1,7 @@
 #include "node/doctor/ties.h"
 
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "node/doctor/file_kinds.h"
 #include "node/symbols/names.h"
@@ -164,7 +165,7 @@ static const GPtrArray *find_records(const Search *search, const char *root, con
     glob_t found = {0};
     glob(escaped->str, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        g_autoptr(GMappedFile) record = g_mapped_file_new(found.gl_pathv[i], false, NULL);
+        g_autoptr(GMappedFile) record = rk_map_file(found.gl_pathv[i], NULL);
         if (record && lists(record, search->name)) {
             g_ptr_array_add(records, g_steal_pointer(&record));
         }

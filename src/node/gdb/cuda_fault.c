@@ -2,6 +2,7 @@
 
 #include "common/base/rank_set.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "node/backend/gpu.h"
 #include "node/backend/gpu_indices.h"
@@ -57,7 +58,7 @@ static void list_threads(const json_t *lanes, const json_t *selected, RkGpuFault
 static bool describe_from_module(const char *path, RkGpuFault *fault)
 {
     rk_autofd int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, true, NULL);
+    g_autoptr(GMappedFile) file = fd < 0 ? NULL : rk_map_fd(fd, true);
     RkCubin *cubin =
         file ? rk_cubin_new(g_mapped_file_get_contents(file), g_mapped_file_get_length(file))
              : NULL;

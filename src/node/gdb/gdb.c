@@ -2,6 +2,8 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
+#include "common/base/text.h"
 #include "node/doctor/machine.h"
 #include "node/recovery/library.h"
 #include "node/target/proc.h"
@@ -40,6 +42,8 @@ struct RkGdb {
     bool are_calls_off;       // By rk_gdb_forbid_calls(), or by the user.
     bool is_read_only;
     bool is_stalled;
+    bool is_out_of_memory; // By its own account.
+    int64_t oom_kills;     // The count when it started.
     int64_t answered_us, worked_us, cpu_us;
     RkTask *reader;
     RkCondition has_input; // For the reader: gdb's socket was too full to take all of @input.
@@ -198,6 +202,9 @@ static void take_output(RkGdb *gdb)
     for (char *end; (end = memchr(line, '\n', gdb->output->str + gdb->output->len - line));
          line = end + 1) {
         *end = '\0';
+        // These are gdb's own words, on its log stream.
+        gdb->is_out_of_memory |=
+            *line == '&' && (strstr(line, "virtual memory exhausted") || strstr(line, "bad_alloc"));
         RkMiRecord record;
         if (rk_mi_parse(line, &record)) {
             take_record(gdb, &record);
@@ -324,6 +331,7 @@ void rk_mi_batch_await(const RkMiBatch *batch)
 
 static void prepare_gdb(gpointer unused G_GNUC_UNUSED)
 {
+    rk_offer_to_oom_killer(true);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -348,6 +356,20 @@ static bool was_killed(const RkGdb *gdb)
     return end.si_code == CLD_KILLED && end.si_status == SIGKILL;
 }
 
+const char *rk_gdb_explain_end(const RkGdb *gdb)
+{
+    if (gdb->is_out_of_memory) {
+        return rk_text_intern(rk_shortage_describe(RK_SHORTAGE_MEMORY).text);
+    }
+    if (was_killed(gdb)) {
+        return rk_shortage_explain_kill(gdb->oom_kills);
+    }
+    // Mostly it crashes without a word.
+    return gdb->fd < 0 && rk_is_memory_limited()
+               ? rk_text_intern_printf("perhaps %s", rk_shortage_describe(RK_SHORTAGE_MEMORY).text)
+               : NULL;
+}
+
 static bool check_version(RkGdb *gdb, const char *program, GError **error)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
@@ -359,6 +381,11 @@ static bool check_version(RkGdb *gdb, const char *program, GError **error)
             error, RK_ERROR_TARGET,
             "%s on %s was killed as it started; see whether that host is short of memory", program,
             g_get_host_name());
+    }
+    const char *shortage = gdb->version ? NULL : rk_gdb_explain_end(gdb);
+    if (shortage) {
+        return rk_fail(error, RK_ERROR_TARGET, "%s on %s did not start, and %s", program,
+                       g_get_host_name(), shortage);
     }
     return gdb->version >= RK_OLDEST_GDB ||
            rk_fail(error, RK_ERROR_SYSTEM,
@@ -389,6 +416,10 @@ static GStrv make_environment(const RkGdb *gdb)
 {
     // With PYTHONUNBUFFERED set, gdb writes its output a byte at a time.
     GStrv environment = g_environ_unsetenv(g_get_environ(), "PYTHONUNBUFFERED");
+    // glibc would reserve 64 MiB for each of gdb's threads.
+    if (rk_is_memory_limited()) {
+        environment = g_environ_setenv(environment, "MALLOC_ARENA_MAX", "1", false);
+    }
     const char *others = g_getenv("LD_PRELOAD");
     // Through our own descriptor, so that a script that starts gdb may close those it inherits.
     g_autofree char *list = g_strdup_printf(
@@ -409,6 +440,7 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
         return NULL;
     }
     RkGdb started = {.fd = ends[0],
+                     .oom_kills = rk_count_oom_kills(),
                      .library = options.preloads ? rk_recovery_open_library() : -1,
                      .listener = listener,
                      .data = data};

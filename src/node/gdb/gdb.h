@@ -109,3 +109,7 @@ RkMiCall *rk_mi_batch_add_failure(RkMiBatch *batch, RkGdb *gdb, void *owner, con
 void rk_mi_batch_await(const RkMiBatch *batch);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMiBatch, g_ptr_array_unref)
+
+/** For a gdb that has died, returns words such as "ran out of memory, ..."; or NULL. It may wait.
+ */
+const char *rk_gdb_explain_end(const RkGdb *gdb);

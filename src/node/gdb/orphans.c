@@ -67,9 +67,10 @@ void rk_orphans_take(RkInstance *instance, bool has_quit)
     while (!repair(orphans) && g_get_monotonic_time() < deadline_us) {
         rk_sleep_until(g_get_monotonic_time() + RETRY_US);
     }
+    const char *shortage = orphans->len ? rk_gdb_explain_end(rk_gdb_state(instance)->gdb) : NULL;
     RK_FOREACH (RkInferior, inferior, orphans) {
-        rk_inferior_set_ended(inferior,
-                              &(RkEnd){RK_END_DEBUGGER_ENDED, .fate = find_fate(inferior)});
+        rk_inferior_set_ended(inferior, &(RkEnd){RK_END_DEBUGGER_ENDED, .fate = find_fate(inferior),
+                                                 .detail = (char *)shortage});
     }
 }
 

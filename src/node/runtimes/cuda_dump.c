@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -284,7 +285,7 @@ RkCudaDump *rk_cuda_dump_open(const char *path, GError **error)
 {
     // The mapping is private, and writable only because libelf asks for that.
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    GMappedFile *file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, true, NULL);
+    GMappedFile *file = fd < 0 ? NULL : rk_map_fd(fd, true);
     if (!file) {
         rk_fail_errno(error, "cannot read %s", path);
         return NULL;

@@ -2,10 +2,12 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "node/runtimes/ledger_tables.h"
 #include "node/runtimes/live_handlers.h"
 #include "node/target/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -42,6 +44,9 @@ RkLedgerReader *rk_ledger_reader_new(int fd, pid_t pid, GError **error)
         return NULL;
     }
     const RkLedgerPage *page = mmap(NULL, sizeof *page, PROT_READ, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED && errno == ENOMEM) {
+        rk_shortage_end(RK_SHORTAGE_MEMORY);
+    }
     if (page == MAP_FAILED) {
         rk_fail_errno(error, "cannot map the ledger of process %d", pid);
         return NULL;

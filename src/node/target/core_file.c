@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "node/target/elf_handle.h"
 
@@ -235,7 +236,7 @@ static bool read_core(Reader *reader, GError **error)
 
 RkCore *rk_core_open(const char *path, GError **error)
 {
-    g_autoptr(GMappedFile) mapped = g_mapped_file_new(path, false, error);
+    g_autoptr(GMappedFile) mapped = rk_map_file(path, error);
     Elf64_Ehdr header;
     if (!mapped) {
         return NULL;

@@ -2,6 +2,8 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/streams.h"
+#include "common/base/text.h"
 #include "node/agent/agent.h"
 
 #include <poll.h>
@@ -11,6 +13,11 @@
 #include <sys/wait.h>
 
 #define EXIT_PATIENCE_US (2 * G_TIME_SPAN_SECOND)
+#define EXIT_POLL_US G_TIME_SPAN_MILLISECOND
+
+enum {
+    SHORTAGE_STATUS = 80, // Plus the RkShortage.
+};
 
 static void prepare_agent(gpointer front_end)
 {
@@ -32,7 +39,9 @@ RkLocalAgent *rk_local_agent_start(GError **error)
     rk_autofd int theirs = ends[1];
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     const char *argv[] = {self, "agent", NULL};
-    RkLocalAgent agent = {.connection.fd = ends[0], .patience_us = EXIT_PATIENCE_US};
+    RkLocalAgent agent = {.connection.fd = ends[0],
+                          .patience_us = EXIT_PATIENCE_US,
+                          .oom_kills = rk_count_oom_kills()};
     if (!self || !g_spawn_async_with_pipes_and_fds(
                      NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
                      prepare_agent, GINT_TO_POINTER(getpid()), -1, -1, -1, &theirs,
@@ -42,6 +51,32 @@ RkLocalAgent *rk_local_agent_start(GError **error)
         return NULL;
     }
     return g_memdup2(&agent, sizeof agent);
+}
+
+void rk_local_agent_exit_for_shortage(RkShortage shortage, void *unused G_GNUC_UNUSED)
+{
+    _exit(SHORTAGE_STATUS + (int)shortage);
+}
+
+const char *rk_local_agent_explain_end(const RkLocalAgent *agent)
+{
+    // A process closes its files a moment before it can be waited for.
+    siginfo_t end = {0};
+    for (int64_t deadline_us = g_get_monotonic_time() + EXIT_PATIENCE_US;
+         waitid(P_PID, agent->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && !end.si_pid &&
+         g_get_monotonic_time() < deadline_us;) {
+        rk_sleep_until(g_get_monotonic_time() + EXIT_POLL_US);
+    }
+    if (end.si_code == CLD_KILLED && end.si_status == SIGKILL) {
+        return rk_shortage_explain_kill(agent->oom_kills);
+    }
+    int shortage = end.si_code == CLD_EXITED ? end.si_status - SHORTAGE_STATUS : 0;
+    if (shortage == RK_SHORTAGE_FILES) {
+        rk_raise_file_limit(); // As the agent has, so that its limit is named.
+    }
+    return shortage > RK_SHORTAGE_NONE && shortage <= RK_SHORTAGE_PROCESSES
+               ? rk_text_intern(rk_shortage_describe(shortage).text)
+               : NULL;
 }
 
 void rk_local_agent_free(RkLocalAgent *agent)

@@ -92,6 +92,7 @@ static void read_agent(void *data)
     if (!proxy->is_done) {
         proxy->is_done = true;
         RkAgentEnded end = {proxy->has_replied && !proxy->is_watching};
+        end.shortage = end.is_expected ? NULL : rk_local_agent_explain_end(proxy->agent);
         rk_uplink_send(proxy->uplink, rk_connection_message_new(&rk_agent_ended_schema, &end));
     }
 }

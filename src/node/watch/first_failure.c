@@ -1,5 +1,6 @@
 #include "node/watch/first_failure.h"
 
+#include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "node/stacks/gpu_dumps.h"
 #include "node/watch/sigkill.h"

@@ -1,19 +1,11 @@
 #include "node/watch/sigkill.h"
 
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/rank_interface/signal_set.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-int64_t rk_count_oom_kills(void)
-{
-    static const char key[] = "\noom_kill ";
-    g_autofree char *text = NULL;
-    const char *found =
-        g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, key) : NULL;
-    return found ? strtoll(found + strlen(key), NULL, 10) : -1;
-}
 
 // Its first thread may have ended before the others.
 static int64_t read_memory_bytes(pid_t pid, const char *key)

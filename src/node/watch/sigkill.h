@@ -4,9 +4,6 @@
 #include "common/model/report.h"
 #include "node/watch/process_table.h"
 
-/** Returns how many processes the OOM killer has ended on this host, or -1. */
-int64_t rk_count_oom_kills(void);
-
 /**
  * Adds the memory use of @job's ranks to @report. Call it at once: the kernel is about to free
  * their memory.
