@@ -136,6 +136,27 @@ static void test_native_threads(const char *python, const void *data G_GNUC_UNUS
                  "continue");
 }
 
+static bool shows_wait_for_gil(Job *session)
+{
+    g_autofree char *tree = steer(session, "where");
+    assert_lacks(tree, "MPI");
+    assert_lacks(tree, "rk_python");
+    return strstr(tree, "waits for the GIL") != NULL;
+}
+
+static void test_gil_callers(void)
+{
+    shell_ok("cc -g -shared -fPIC -Wl,-z,now \"$FIXTURES/gil_callers.c\" -o callers.so "
+             "$(pkg-config --cflags python3) && printf '%%s\\n' 'import ctypes as c' 'def back():' "
+             "'    return 1' 'c.PyDLL(\"./callers.so\").run(c.py_object(back))' >callers.py");
+    g_autoptr(Job) session = steer_start("-- " DEBIAN_PYTHON " callers.py");
+    assert_steer(session, "Breakpoint 1", "break 3");
+    assert_steer(session, "Breakpoint 1, back at", "continue");
+    assert_steer(session, "", "set timeout 0.5s");
+    assert_steer(session, "", "continue");
+    await(shows_wait_for_gil(session));
+}
+
 static void test_blind_spots(void)
 {
     shell_ok("printf '%%s\\n' 'import os, _testcapi' '_testcapi.run_in_subinterp(\"1\")' "
@@ -306,6 +327,7 @@ int main(int argc, char **argv)
         }
     }
     if (g_test_slow()) {
+        g_test_add_func("/gil-callers", test_gil_callers);
         g_test_add_func("/blind-spots", test_blind_spots);
         g_test_add_func("/guide", test_guide);
         g_test_add_func("/torchrun", test_torchrun);

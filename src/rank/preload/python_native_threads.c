@@ -16,7 +16,8 @@ static void (*on_entry)(void); // NULL unless the libraries are watched.
 static size_t n_rebound;       // Of the objects, in the order of loading.
 static unsigned long long n_unloaded;
 
-static int ensure_gil(void)
+// By the prefix of these two, the agent takes their frames for glue, and not for MPI.
+static int rk_python_debug_ensure_gil(void)
 {
     int state = PyGILState_Ensure();
     if (on_entry && state != GIL_WAS_HELD) {
@@ -26,7 +27,7 @@ static int ensure_gil(void)
 }
 
 // pybind11 takes the GIL with this one.
-static void acquire_thread(void *thread)
+static void rk_python_debug_acquire_thread(void *thread)
 {
     PyEval_AcquireThread(thread);
     if (on_entry) {
@@ -37,10 +38,10 @@ static void acquire_thread(void *thread)
 static void *choose_function(const char *name)
 {
     if (strcmp(name, "PyGILState_Ensure") == 0) {
-        return on_entry ? (void *)ensure_gil : (void *)PyGILState_Ensure;
+        return on_entry ? (void *)rk_python_debug_ensure_gil : (void *)PyGILState_Ensure;
     }
     if (strcmp(name, "PyEval_AcquireThread") == 0) {
-        return on_entry ? (void *)acquire_thread : (void *)PyEval_AcquireThread;
+        return on_entry ? (void *)rk_python_debug_acquire_thread : (void *)PyEval_AcquireThread;
     }
     return NULL;
 }
@@ -53,7 +54,7 @@ static bool rebind_object(const RkObject *object, void *unused)
         n_rebound = 0;
     }
     if (object->position >= n_rebound &&
-        !rk_object_find_segment(object, PT_LOAD, (uintptr_t)ensure_gil)) {
+        !rk_object_find_segment(object, PT_LOAD, (uintptr_t)rk_python_debug_ensure_gil)) {
         rk_object_rebind_functions(object, choose_function);
         n_rebound = object->position + 1;
     }
