@@ -16,7 +16,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-// The same as in rank/preload/python_helper.py.
+// The same as in rank/preload/python_values.py.
 enum {
     MAX_VALUE_BYTES = 4000,
     MAX_CHILD_BYTES = 1000,

@@ -1,6 +1,6 @@
 """Lists all that a value holds, in the form that node/backend/content_listing.h describes.
 
-python_helper.py loads this when it first shows a value. Arrays are only located here: the agent
+python_values.py loads this when it first shows a value. Arrays are only located here: the agent
 reads their memory. No module is imported for it, and nothing is recorded for autograd.
 """
 
@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Iterable, Iterator
 
-    # python_helper.py provides these.
+    # python_values.py provides these.
     list_attributes: Callable[[object], dict[str, object]]
     show: Callable[[object, int], str]
     LIBRARY_FOLDERS: tuple[str, ...]

@@ -19,6 +19,12 @@ EXPORTED int rankle_python_trace(PyObject *unused, PyObject *frame, int event, P
 EXPORTED int rankle_python_profile(PyObject *unused, PyObject *frame, int event,
                                    PyObject *function);
 
+RK_PYTHON_SOURCE(rk_python_code, "python_code.py");
+RK_PYTHON_SOURCE(rk_python_values, "python_values.py");
+RK_PYTHON_SOURCE(rk_python_array_functions, "python_array_functions.py");
+RK_PYTHON_SOURCE(rk_python_expressions, "python_expressions.py");
+RK_PYTHON_SOURCE(rk_python_breakpoints, "python_breakpoints.py");
+RK_PYTHON_SOURCE(rk_python_motion, "python_motion.py");
 RK_PYTHON_SOURCE(rk_python_helper, "python_helper.py");
 RK_PYTHON_SOURCE(rk_python_stops, "python_stops.py");
 RK_PYTHON_SOURCE(rk_python_contents, "python_contents.py");
@@ -272,6 +278,20 @@ bool rk_python_run_source(const char *source, PyObject *globals)
     return result != NULL;
 }
 
+// Each part needs only those before it.
+static bool run_helper(PyObject *globals)
+{
+    const char *const parts[] = {
+        rk_python_code,        rk_python_values, rk_python_array_functions, rk_python_expressions,
+        rk_python_breakpoints, rk_python_motion, rk_python_helper,          rk_python_stops};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        if (!rk_python_run_source(parts[i], globals)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 // If anything fails, the script runs as it would without us.
 static void start(void)
 {
@@ -283,8 +303,7 @@ static void start(void)
                       "watch_source", rk_python_watch, "__builtins__", PyEval_GetBuiltins(),
                       own[0].name, PyCFunction_NewEx(&own[0], NULL, NULL), own[1].name,
                       PyCFunction_NewEx(&own[1], NULL, NULL));
-    if (globals && rk_python_run_source(rk_python_helper, globals) &&
-        rk_python_run_source(rk_python_stops, globals)) {
+    if (globals && run_helper(globals)) {
         get_profile = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "getprofile");
         get_trace = PyObject_GetAttrString(PyDict_GetItemString(globals, "sys"), "gettrace");
         is_from_handler = PyDict_GetItemString(globals, "is_from_handler");

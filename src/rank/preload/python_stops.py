@@ -21,7 +21,11 @@ if TYPE_CHECKING:
     from types import FrameType, TracebackType
     from typing import Any, Iterator
 
-    from python_helper import (FIELD, NO_EVENT, RECORD, Breakpoint, Debugger, is_users, own_names)
+    from python_breakpoints import Breakpoint
+    from python_code import is_users
+    from python_expressions import own_names
+    from python_helper import FIELD, RECORD, Debugger
+    from python_motion import NO_EVENT
 
 EXCEPTION, UNCAUGHT = 1, -2
 EXCEPTION_VARIABLE, EXCEPTION_NAME = "$_exception", "__exception__"

@@ -1,4 +1,4 @@
-"""Evaluates a watch or a hover so that it cannot change the program. python_helper.py loads it.
+"""Evaluates a watch or a hover so that it cannot change the program. python_values.py loads it.
 
 Before each step of the expression, a check looks at the objects that the step would work on. Code
 may run only if it belongs to a class or function that the tables here know to leave things as they
@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Iterator
 
-    # python_helper.py provides these.
+    # python_values.py provides these.
     SideEffect: type[BaseException]
     is_users: Callable[[Any], bool]
     list_attributes: Callable[[object], dict[str, object]]
