@@ -109,7 +109,7 @@ target_link_options(rankle-gpu-api PRIVATE LINKER:-z,now)
 file(GLOB sources CONFIGURE_DEPENDS mpi_check/*.c buffers/*.c)
 add_preload_library(rankle-mpi ${sources} preload/abi.c preload/call_sites.c preload/frame_rules.c
   preload/join.c preload/loaded_objects.c preload/next_function.c preload/python_frames.c
-  preload/thread_stack.c ../common/rank_interface/python_layout.c)
+  preload/thread_stack.c preload/topology.c ../common/rank_interface/python_layout.c)
 set(mpi_exports ${CMAKE_CURRENT_SOURCE_DIR}/mpi_check/exports.map)
 target_link_options(rankle-mpi PRIVATE LINKER:-z,initfirst,-z,now
   LINKER:--version-script=${mpi_exports})

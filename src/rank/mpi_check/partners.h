@@ -3,10 +3,6 @@
 
 #include "rank/mpi_check/call.h"
 
-enum {
-    RK_MAX_NEIGHBOURS = 256,
-};
-
 /** The ranks that a buffer has a part for, in the order of the parts. */
 typedef struct {
     int count;
