@@ -73,7 +73,7 @@ typedef enum {
 #define RK_HEAP_PROCESSES "rank", "fork", "command"
 
 enum {
-    RK_HEAP_LAYOUT_VERSION = 1,
+    RK_HEAP_LAYOUT_VERSION = 2,
     RK_HEAP_SHARDS = 64,
     RK_HEAP_NATIVE_FRAMES = 32,
     RK_HEAP_PYTHON_FRAMES = 16,
@@ -124,4 +124,6 @@ typedef struct {
     const uint32_t *frames; /* Indices into @codes. */
     const RkHeapCode *codes;
     const char *texts;
+    /* Unless this is NULL, the program has a sanitizer's allocator, and no block is recorded. */
+    void (*sanitizers_free)(void *block);
 } RkHeapTables;

@@ -88,7 +88,7 @@ static bool find_native_array(const Lookup *lookup, RkInferior *inferior, uint64
 static bool find_native_address(const Lookup *lookup, RkInferior *inferior, uint64_t *address)
 {
     g_autoptr(GPtrArray) alone = RK_LIST(inferior);
-    g_auto(RkReadOnlyScope) scope =
+    G_GNUC_UNUSED g_auto(RkReadOnlyScope) scope =
         rk_read_only_scope_begin(alone, lookup->expression, lookup->call->answers);
     if (alone->len == 0) {
         return false;
@@ -181,13 +181,15 @@ static void look_up(const Lookup *lookup, RkInferior *inferior, uint64_t address
     RkHeapTables tables;
     RkHeapBlock block = {0};
     bool may_be_in_heap = target.kind == RK_POINTER_ELSEWHERE || target.kind == RK_POINTER_UNMAPPED;
-    if (target.kind == RK_POINTER_ELSEWHERE && !rk_heap_tables_exist(inferior)) {
+    RkHeapTablesState state =
+        may_be_in_heap ? rk_heap_tables_read(inferior, &tables) : RK_HEAP_TABLES_ABSENT;
+    if (target.kind == RK_POINTER_ELSEWHERE && state == RK_HEAP_TABLES_ABSENT) {
         refuse(lookup, inferior, RK_POINTER_UNRECORDED);
         return;
     }
-    if (may_be_in_heap && rk_heap_tables_exist(inferior) &&
-        !(rk_heap_tables_read(inferior, &tables) &&
-          rk_heap_tables_find_block(inferior, &tables, address, &block))) {
+    if (state == RK_HEAP_TABLES_UNREADABLE ||
+        (state == RK_HEAP_TABLES_READ &&
+         !rk_heap_tables_find_block(inferior, &tables, address, &block))) {
         refuse(lookup, inferior, RK_POINTER_UNREADABLE_RECORD);
         return;
     }

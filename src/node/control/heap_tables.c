@@ -12,21 +12,14 @@ enum {
 
 #define MAX_SLOTS (UINT64_C(1) << 28)
 
-static RkLibrary *find_library(const RkInferior *inferior, const char *patterns)
+static RkLibrary *find_library(const RkInferior *inferior)
 {
     RK_FOREACH_VALUE (RkLibrary, library, inferior->libraries) {
-        if (rk_text_matches(rk_text_basename(library->path), patterns)) {
+        if (rk_text_matches(rk_text_basename(library->path), RK_HEAP_LIBRARY)) {
             return library;
         }
     }
     return NULL;
-}
-
-// The library leaves a sanitizer's allocator alone.
-bool rk_heap_tables_exist(const RkInferior *inferior)
-{
-    return find_library(inferior, RK_HEAP_LIBRARY) &&
-           !find_library(inferior, "libasan.* libtsan.* liblsan.* libclang_rt.*san*");
 }
 
 // Reads @count items of @bytes each, from the @index-th of the rank's @array on.
@@ -37,13 +30,20 @@ static bool read_items(RkInferior *inferior, const void *array, uint64_t index, 
                                                  items, bytes * count);
 }
 
-bool rk_heap_tables_read(RkInferior *inferior, RkHeapTables *tables)
+RkHeapTablesState rk_heap_tables_read(RkInferior *inferior, RkHeapTables *tables)
 {
-    inferior->backend->inspect->read_symbols(inferior, find_library(inferior, RK_HEAP_LIBRARY));
+    RkLibrary *library = find_library(inferior);
+    if (!library) {
+        return RK_HEAP_TABLES_ABSENT;
+    }
+    inferior->backend->inspect->read_symbols(inferior, library);
     uint64_t address = inferior->backend->inspect->find_address(inferior, RK_HEAP_SYMBOL);
-    return address &&
-           read_items(inferior, (void *)(uintptr_t)address, 0, tables, sizeof *tables, 1) &&
-           tables->version == RK_HEAP_LAYOUT_VERSION;
+    if (!address ||
+        !read_items(inferior, (void *)(uintptr_t)address, 0, tables, sizeof *tables, 1) ||
+        tables->version != RK_HEAP_LAYOUT_VERSION) {
+        return RK_HEAP_TABLES_UNREADABLE;
+    }
+    return tables->sanitizers_free ? RK_HEAP_TABLES_ABSENT : RK_HEAP_TABLES_READ;
 }
 
 // Higher is better, and 0 is no fit. The memory of a returned block may be in another by now.

@@ -4,10 +4,13 @@
 #include "node/backend/inferior.h"
 #include "node/checkers/heap_records.h"
 
-/** Tests whether @inferior has that library. */
-bool rk_heap_tables_exist(const RkInferior *inferior);
+typedef enum {
+    RK_HEAP_TABLES_ABSENT, /* The inferior lacks that library, or the library records nothing. */
+    RK_HEAP_TABLES_UNREADABLE,
+    RK_HEAP_TABLES_READ,
+} RkHeapTablesState;
 
-bool rk_heap_tables_read(RkInferior *inferior, RkHeapTables *tables);
+RkHeapTablesState rk_heap_tables_read(RkInferior *inferior, RkHeapTables *tables);
 
 /**
  * Sets @block to the one that @address is in or just beside; its address is 0 if there is none.

@@ -90,7 +90,7 @@ static bool allocate(RkHeapBlock *block, bool is_zeroed)
 
 void *rk_heap_allocate(const RkHeapRequest *request, const RkCaller *caller)
 {
-    if (rk_heap_holds_lock() || rk_heap_next_allocator()->is_sanitizers) {
+    if (rk_heap_holds_lock()) {
         return rk_heap_foreign_allocate(request->size, request->alignment, request->is_zeroed);
     }
     if (request->size > MAX_BLOCK_BYTES || request->alignment > MAX_BLOCK_BYTES) {
@@ -180,10 +180,6 @@ void rk_heap_free(void *pointer, RkHeapFamily family, const RkCaller *caller)
     if (!pointer || rk_heap_holds_lock()) {
         return;
     }
-    if (rk_heap_next_allocator()->is_sanitizers) {
-        rk_heap_next_allocator()->free(pointer);
-        return;
-    }
     int saved_errno = errno;
     uint32_t site = rk_heap_site_of(caller, false);
     rk_heap_edges_release((uintptr_t)pointer);
@@ -269,9 +265,6 @@ static void *reallocate(const RkHeapBlock *old, size_t size, uint32_t site)
 // block.
 void *rk_heap_reallocate(void *pointer, size_t size, const RkCaller *caller)
 {
-    if (rk_heap_next_allocator()->is_sanitizers) {
-        return rk_heap_next_allocator()->realloc(pointer, size);
-    }
     if (!pointer || size > MAX_BLOCK_BYTES) {
         return rk_heap_allocate(&(RkHeapRequest){size}, caller);
     }
@@ -301,9 +294,6 @@ size_t rk_heap_usable_size(void *pointer)
 {
     if (!pointer || rk_heap_holds_lock()) {
         return 0;
-    }
-    if (rk_heap_next_allocator()->is_sanitizers) {
-        return rk_heap_next_allocator()->malloc_usable_size(pointer);
     }
     RkHeapShard *shard = rk_heap_shard_lock((uintptr_t)pointer);
     const RkHeapBlock *block = find_own(shard, (uintptr_t)pointer);

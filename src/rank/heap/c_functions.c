@@ -1,5 +1,5 @@
 /* c_functions.c: malloc() and its kin, which Fortran's ALLOCATE uses too. */
-#include "rank/heap/allocator.h"
+#include "rank/heap/functions.h"
 #include "rank/heap/next.h"
 #include "rank/heap/system.h"
 
@@ -19,28 +19,29 @@ static void *allocate_aligned(size_t alignment, size_t size, const RkCaller *cal
     while (power < alignment && power <= SIZE_MAX / 2) {
         power *= 2;
     }
-    return rk_heap_allocate(&(RkHeapRequest){size, power}, caller);
+    return rk_heap_functions()->allocate(&(RkHeapRequest){size, power}, caller);
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
 RK_EXPORT void *malloc(size_t size)
 {
-    return rk_heap_allocate(&(RkHeapRequest){size}, RK_CALLER);
+    return rk_heap_functions()->allocate(&(RkHeapRequest){size}, RK_CALLER);
 }
 
 RK_EXPORT void *calloc(size_t count, size_t size)
 {
-    return rk_heap_allocate(&(RkHeapRequest){multiply(count, size), .is_zeroed = true}, RK_CALLER);
+    return rk_heap_functions()->allocate(&(RkHeapRequest){multiply(count, size), .is_zeroed = true},
+                                         RK_CALLER);
 }
 
 RK_EXPORT void *realloc(void *block, size_t size)
 {
-    return rk_heap_reallocate(block, size, RK_CALLER);
+    return rk_heap_functions()->reallocate(block, size, RK_CALLER);
 }
 
 RK_EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
-    return rk_heap_reallocate(block, multiply(count, size), RK_CALLER);
+    return rk_heap_functions()->reallocate(block, multiply(count, size), RK_CALLER);
 }
 
 RK_EXPORT void *memalign(size_t alignment, size_t size)
@@ -78,12 +79,12 @@ RK_EXPORT void *pvalloc(size_t size)
 
 RK_EXPORT size_t malloc_usable_size(void *block)
 {
-    return rk_heap_usable_size(block);
+    return rk_heap_functions()->usable_size(block);
 }
 
 RK_EXPORT void free(void *block)
 {
-    rk_heap_free(block, RK_HEAP_MALLOC, RK_CALLER);
+    rk_heap_functions()->free(block, RK_HEAP_MALLOC, RK_CALLER);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 

@@ -64,26 +64,23 @@ static bool is_in_glibc(const Search *search)
 
 // A sanitizer allocates while it starts, before its wrappers of functions such as dl_iterate_phdr()
 // work. So its allocator is not looked up, but known by its second names.
-#define DECLARE(name)                                                                              \
-    extern __typeof__(name) sanitizers_##name __asm__("__interceptor_" #name) __attribute__((weak))
+#define DECLARE(name) extern __typeof__(name) sanitizers_##name RK_SANITIZERS_NAME(name)
 DECLARE(malloc);
 DECLARE(calloc);
 DECLARE(realloc);
 DECLARE(posix_memalign);
 DECLARE(malloc_usable_size);
-DECLARE(free);
 
 const RkAllocator *rk_heap_next_allocator(void)
 {
     static RkAllocator next;
-    if (__builtin_expect(!next.free, 0) && sanitizers_free) {
+    if (__builtin_expect(!next.free, 0) && rk_sanitizers_free) {
         next = (RkAllocator){sanitizers_malloc,
                              sanitizers_calloc,
                              sanitizers_realloc,
                              sanitizers_posix_memalign,
                              sanitizers_malloc_usable_size,
-                             sanitizers_free,
-                             .is_sanitizers = true};
+                             rk_sanitizers_free};
     } else if (__builtin_expect(!next.free, 0)) {
         Search search = find("malloc", true);
         next.is_glibcs = is_in_glibc(&search);

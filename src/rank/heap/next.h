@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/** The second name of a sanitizer's function. It is NULL in a program that has no sanitizer. */
+#define RK_SANITIZERS_NAME(name) __asm__("__interceptor_" #name) __attribute__((weak))
+extern void rk_sanitizers_free(void *block) RK_SANITIZERS_NAME(free);
+
 #pragma GCC visibility push(hidden)
 
 typedef struct {
@@ -14,7 +18,6 @@ typedef struct {
     size_t (*malloc_usable_size)(void *block);
     void (*free)(void *block);
     bool is_glibcs;
-    bool is_sanitizers; /* It then gets every call as it is, and no block is recorded. */
 } RkAllocator;
 
 /** The first call comes before any thread, and before any constructor. */

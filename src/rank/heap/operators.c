@@ -2,7 +2,7 @@
  *
  * If the program replaces any of them, the C++ library's others call the replacement. Then all are
  * passed on, and only the calls of malloc() behind them are seen. */
-#include "rank/heap/allocator.h"
+#include "rank/heap/functions.h"
 #include "rank/heap/next.h"
 #include "rank/heap/system.h"
 
@@ -69,8 +69,9 @@ static void *find_replacement(void *_Atomic *kept, const char *name)
     {                                                                                              \
         static void *_Atomic kept;                                                                 \
         NewOperator *next = find_replacement(&kept, #symbol);                                      \
-        void *block =                                                                              \
-            next ? NULL : rk_heap_allocate(&(RkHeapRequest){size, alignment, family}, RK_CALLER);  \
+        void *block = next ? NULL                                                                  \
+                           : rk_heap_functions()->allocate(                                        \
+                                 &(RkHeapRequest){size, alignment, family}, RK_CALLER);            \
         if (!block && !next && !(next = rk_heap_next_function(#symbol)) && !(may_fail)) {          \
             abort();                                                                               \
         }                                                                                          \
@@ -86,7 +87,7 @@ static void *find_replacement(void *_Atomic *kept, const char *name)
         if (next) {                                                                                \
             next(block, second, third);                                                            \
         } else {                                                                                   \
-            rk_heap_free(block, family, RK_CALLER);                                                \
+            rk_heap_functions()->free(block, family, RK_CALLER);                                   \
         }                                                                                          \
     }
 

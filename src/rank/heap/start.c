@@ -21,8 +21,8 @@
 #include <string.h>
 
 RK_EXPORT const RkHeapTables tables __asm__(RK_HEAP_SYMBOL) = {
-    RK_HEAP_LAYOUT_VERSION, rk_heap_shards, rk_heap_sites,
-    rk_heap_frames,         rk_heap_codes,  rk_heap_texts};
+    RK_HEAP_LAYOUT_VERSION, rk_heap_shards, rk_heap_sites,     rk_heap_frames,
+    rk_heap_codes,          rk_heap_texts,  rk_sanitizers_free};
 
 static void resume_parent(void)
 {
