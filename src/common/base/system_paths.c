@@ -1,5 +1,7 @@
 #include "common/base/system_paths.h"
 
+#include "common/base/text.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -49,6 +51,11 @@ static bool is_among(const char *path, Contents contents)
 bool rk_path_is_system_library(const char *path)
 {
     return is_among(path, LIBRARIES);
+}
+
+bool rk_path_is_loader(const char *path)
+{
+    return path && rk_text_matches(rk_text_basename(path), "ld-*.so* ld.so* ld64.so*");
 }
 
 bool rk_path_is_system_program(const char *path)

@@ -8,6 +8,9 @@
 /** Tests whether @path is in a folder where the system's packages put their libraries. */
 bool rk_path_is_system_library(const char *path);
 
+/** Tests whether @path, or a file's name alone, is that of the dynamic loader. */
+bool rk_path_is_loader(const char *path);
+
 /** Tests whether the executable @path is one of the system's commands. */
 bool rk_path_is_system_program(const char *path);
 

@@ -1,6 +1,7 @@
 #include "node/backend/libraries.h"
 
 #include "common/base/scoped.h"
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/target/maps.h"
 
@@ -36,10 +37,8 @@ static const char *find_program(const RkInferior *inferior)
         return first;
     }
     g_autofree char *path = g_file_read_link(link, NULL);
-    return path && is_file(path, &running) &&
-                   !rk_text_matches(rk_text_basename(path), "ld-* ld.so* ld64.so*")
-               ? rk_text_intern(path)
-               : first;
+    return path && is_file(path, &running) && !rk_path_is_loader(path) ? rk_text_intern(path)
+                                                                       : first;
 }
 
 const char *rk_library_path(const RkInferior *inferior, const RkLibrary *library)

@@ -1,7 +1,7 @@
 #include "node/control/step_loops.h"
 
 #include "common/base/scoped.h"
-#include "common/base/text.h"
+#include "common/base/system_paths.h"
 #include "node/backend/libraries.h"
 #include "node/backend/run_ops.h"
 #include "node/target/proc.h"
@@ -74,9 +74,8 @@ int64_t rk_step_loops_due_us(const RkInferior *inferior)
 static bool is_in_loader(const RkInferior *inferior, pid_t tid)
 {
     RkSleepingThread thread;
-    const char *path =
-        rk_sleeping_thread_read(tid, &thread) ? rk_library_path_at(inferior, thread.pc) : NULL;
-    return path && rk_text_matches(rk_text_basename(path), "ld-* ld.so* ld64.so*");
+    return rk_sleeping_thread_read(tid, &thread) &&
+           rk_path_is_loader(rk_library_path_at(inferior, thread.pc));
 }
 
 void rk_step_loops_check(RkInferior *inferior)

@@ -1,5 +1,6 @@
 #include "node/runtimes/float_purpose.h"
 
+#include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
 
@@ -35,8 +36,6 @@ static const char meant_functions[] =
 
 // These count only if they are called from outside: acos(2) raises its flag by them too.
 static const char raising_functions[] = "feraiseexcept feupdateenv";
-
-static const char loader_modules[] = "ld-linux* ld-2.*";
 
 // The vector ABI's names are as in "_ZGVdN4v_log".
 static const char *name_scalar_function(const char *function)
@@ -79,8 +78,8 @@ static RkFloatPurpose find_purpose(const GArray *frames, size_t n_inner, size_t 
             return RK_FLOAT_MEANT;
         }
         is_reducing |= is_reduction(frame->function);
-        is_runtimes |= rk_text_matches(frame->module, loader_modules) ||
-                       rk_module_is_mpi_interface(frame->module);
+        is_runtimes |=
+            rk_path_is_loader(frame->module) || rk_module_is_mpi_interface(frame->module);
     }
     const char *maker = n_in_math < n_inner ? rk_frames_at(frames, n_in_math)->module : NULL;
     bool is_maker_runtime = rk_module_is_runtime(maker) && !rk_module_is_python(maker) &&
