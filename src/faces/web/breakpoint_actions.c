@@ -3,7 +3,7 @@
 
 #include "common/base/error.h"
 #include "faces/web/breakpoint_endpoints.h"
-#include "front_end/commands/breakpoint_commands.h"
+#include "front_end/commands/breakpoint_syntax.h"
 #include "front_end/render/breakpoint_text.h"
 #include "front_end/session/job_breakpoints.h"
 

@@ -1,0 +1,11 @@
+/* breakpoint_syntax.h: reads the arguments of the commands that set a breakpoint of any kind. */
+#pragma once
+
+#include "front_end/commands/invocation.h"
+
+/** Fills @spec from @call. The caller clears @spec, even after a failure. */
+bool rk_parse_breakpoint(const RkInvocation *call, RkBreakpointSpec *spec, GError **error);
+
+/** Sets the expressions and the condition of the tracepoint @spec, which has neither yet, from
+ * "EXPRESSION... [if CONDITION]". */
+void rk_parse_traced_values(const char *text, RkBreakpointSpec *spec);
