@@ -118,7 +118,8 @@ void rk_unfinished_lines_join(RkSession *session, RkAnswers *answers)
             continue;
         }
         RkAnswer fresh = *piece;
-        g_autoptr(RkRankSet) others = fresh.ranks = go_on(session, piece, text, answers);
+        G_GNUC_UNUSED g_autoptr(RkRankSet) others = fresh.ranks =
+            go_on(session, piece, text, answers);
         split(session, &fresh, text, answers);
     }
 }

@@ -15,7 +15,7 @@ enum {
 static void put_plot_across_ranks(GString *page, const RkTraceTable *table, size_t index)
 {
     g_autofree RkSeries *ranges = g_new0(RkSeries, 1), *lasts = g_new0(RkSeries, 1);
-    RK_FOREACH (const RkTracedRank, rank, table->ranks) {
+    RK_FOREACH (const RkTraceTableRank, rank, table->ranks) {
         rk_bin_merge(rk_series_at(ranges, rank->rank), &rank->range[index]);
         double last;
         if (rk_value_parse_number(rank->last[index], &last)) {
@@ -30,7 +30,7 @@ static void put_plot_across_ranks(GString *page, const RkTraceTable *table, size
 
 static uint32_t rank_at(const RkTraceTable *table, size_t position)
 {
-    return ((const RkTracedRank *)table->ranks->pdata[position])->rank;
+    return ((const RkTraceTableRank *)table->ranks->pdata[position])->rank;
 }
 
 // Ranks with equal curves share one, since it would hide the others.
@@ -64,7 +64,7 @@ static void put_plot_over_hits(GString *page, const RkTraceTable *table, size_t 
 static void put_plots(GString *page, const RkTraceTable *table, size_t index)
 {
     RkBin range = {0};
-    RK_FOREACH (const RkTracedRank, rank, table->ranks) {
+    RK_FOREACH (const RkTraceTableRank, rank, table->ranks) {
         rk_bin_merge(&range, &rank->range[index]);
     }
     if (range.has_finite || range.has_other) {
@@ -162,9 +162,9 @@ static void put_last_hits(GString *page, const RkTraceTable *table)
 {
     g_autoptr(RkTraceRow) row = rk_trace_row_new(0, table->n_columns + 1);
     g_autofree char **texts = g_new(char *, row->n_cells);
-    RK_FOREACH (const RkTracedRank, rank, table->ranks) {
+    RK_FOREACH (const RkTraceTableRank, rank, table->ranks) {
         g_autoptr(RkRankSet) one = rk_rank_set_new_single(rank->rank);
-        g_autofree char *hit = texts[0] = g_strdup_printf("%u", rank->last_hit);
+        G_GNUC_UNUSED g_autofree char *hit = texts[0] = g_strdup_printf("%u", rank->last_hit);
         for (size_t i = 0; i < table->n_columns; i++) {
             texts[i + 1] = rank->last[i];
         }

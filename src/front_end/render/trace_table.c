@@ -10,7 +10,7 @@ enum {
 
 static void rank_free(gpointer data)
 {
-    RkTracedRank *rank = data;
+    RkTraceTableRank *rank = data;
     g_strfreev(rank->last);
     g_free(rank->range);
     g_free(rank);
@@ -104,7 +104,7 @@ static size_t obtain_rank(RkTraceTable *table, uint32_t number)
 {
     gpointer key = GUINT_TO_POINTER(number);
     if (!g_hash_table_contains(table->position, key)) {
-        RkTracedRank rank = {number, .range = g_new0(RkBin, table->n_columns)};
+        RkTraceTableRank rank = {number, .range = g_new0(RkBin, table->n_columns)};
         g_ptr_array_add(table->ranks, g_memdup2(&rank, sizeof rank));
         g_hash_table_insert(table->position, key, GUINT_TO_POINTER(table->ranks->len));
     }
@@ -113,7 +113,7 @@ static size_t obtain_rank(RkTraceTable *table, uint32_t number)
 
 static void add_numbers(RkTraceTable *table, size_t position, const RkTraceHits *hits)
 {
-    const RkTracedRank *rank = table->ranks->pdata[position];
+    const RkTraceTableRank *rank = table->ranks->pdata[position];
     for (size_t i = 0; i < MIN(table->n_columns, hits->n_values); i++) {
         RkTraceColumn *column = &table->columns[i];
         for (uint32_t index = 0; index < hits->n_hits; index++) {
@@ -143,7 +143,7 @@ void rk_trace_table_add(RkTraceTable *table, const RkAnswer *answer)
     g_auto(GStrv) last = list_texts(table, &hits, hits.n_hits - 1);
     RK_FOREACH_RANK (number, answer->ranks) {
         size_t position = obtain_rank(table, number);
-        RkTracedRank *rank = table->ranks->pdata[position];
+        RkTraceTableRank *rank = table->ranks->pdata[position];
         if (last_hit >= rank->last_hit) {
             g_strfreev(rank->last);
             rank->last = g_strdupv(last);

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t rank, last_hit;
     char **last;  /* What it has logged at that hit. */
     RkBin *range; /* For each column, of all its hits. */
-} RkTracedRank;
+} RkTraceTableRank;
 
 typedef struct {
     char *title;
@@ -32,7 +32,7 @@ typedef struct {
     char *subject;   /* Its location and condition, or NULL. */
     RkTraceColumn *columns;
     size_t n_columns;
-    GPtrArray *ranks;     /* RkTracedRank, in the order of their first hits. */
+    GPtrArray *ranks;     /* RkTraceTableRank, in the order of their first hits. */
     GHashTable *position; /* From a rank to its index there, plus 1. */
     uint64_t n_hits;      /* Of all ranks together. */
     uint32_t last_hit;    /* The highest of any rank. */

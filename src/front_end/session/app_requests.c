@@ -80,7 +80,7 @@ static void send_request(void *data)
     RkAgents *agents = request->app->watch->agents;
     // A copy, since the application forgets a node that it loses during the request.
     g_autoptr(GHashTable) placement = place_ranks(request);
-    g_autoptr(RkRankSet) served = request->served = rk_rank_set_new();
+    G_GNUC_UNUSED g_autoptr(RkRankSet) served = request->served = rk_rank_set_new();
     g_autoptr(GPtrArray) outstanding = g_ptr_array_new();
     rk_agents_request(
         agents,

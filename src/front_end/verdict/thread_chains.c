@@ -166,7 +166,7 @@ static void add_chain(RkReport *report, const RkRankWaits *waits)
     if (!thread_at(&threads, 0)->is_main) {
         return;
     }
-    g_autofree bool *is_stuck = threads.is_stuck = find_stuck(&threads);
+    G_GNUC_UNUSED g_autofree bool *is_stuck = threads.is_stuck = find_stuck(&threads);
     const RkThreadWait *last;
     g_autoptr(RkChain) main_chain = follow(&threads, 0, &last);
     g_autoptr(RkChain) side_chain = NULL;

@@ -27,7 +27,8 @@ static int connect_if_refused(const RkStacksRequest *what)
 static bool start_hosted_agent(int fd, RkWatchRequest watch)
 {
     g_autofree char *folder = g_get_current_dir();
-    g_autofree char *address = watch.address = g_strconcat(watch.address, "-hosted", NULL);
+    G_GNUC_UNUSED g_autofree char *address = watch.address =
+        g_strconcat(watch.address, "-hosted", NULL);
     watch.is_hosted = true;
     bool is_asked =
         rk_channel_send(fd, rk_message_pack_external_request(&rk_host_request_schema,

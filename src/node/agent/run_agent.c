@@ -29,8 +29,9 @@ typedef struct {
 // Completes @event with @report, which it takes, and sends it.
 static void send_failure(RkRequestServer *server, RkFailureEvent event, RkReport *report)
 {
-    g_autoptr(json_t) json = event.report = rk_report_to_json(report);
-    g_autoptr(GBytes) records = event.group_records = rk_group_records_pack(report->group_records);
+    G_GNUC_UNUSED g_autoptr(json_t) json = event.report = rk_report_to_json(report);
+    G_GNUC_UNUSED g_autoptr(GBytes) records = event.group_records =
+        rk_group_records_pack(report->group_records);
     event.is_parallel = report->launcher || report->size > 1;
     event.is_held = server->job_reader.dying != NULL;
     rk_report_free(report);

@@ -147,7 +147,8 @@ static bool find(RkBinary *binary, uint64_t pc, uint64_t below_cfa, bool may_be_
     }
     search.from_base = (base->atom == DW_OP_reg6 ? RBP_BELOW_CFA : 0) - (int64_t)below_cfa;
     g_auto(GStrv) lines = search.lines = g_strsplit(place.source, "\n", -1);
-    g_autoptr(GArray) places = search.places = g_array_new(false, false, sizeof(Place));
+    G_GNUC_UNUSED g_autoptr(GArray) places = search.places =
+        g_array_new(false, false, sizeof(Place));
     search_scope(&search, &place.function, 0);
     *variable = search.best;
     variable->is_shared = is_best_shared(&search);

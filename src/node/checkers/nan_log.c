@@ -166,8 +166,8 @@ static const char *describe_gaps(unsigned gaps)
                                "the time, so counts are too low and lines may be missing; "
                                "--tool-args traps=N allows more",
         [RK_NAN_GAP_MASKED] =
-            "a thread ended with its exceptions masked, as by _mm_setcsr or "
-            "feholdexcept or in a signal handler, and was not checked from then on",
+            ("a thread ended with its exceptions masked, as by _mm_setcsr or "
+             "feholdexcept or in a signal handler, and was not checked from then on"),
         [RK_NAN_GAP_FULL] = "it made NaNs in more places than can be kept",
         [RK_NAN_GAP_RAW_SIGNAL_CALLS] =
             "it has code that handles or blocks signals by system calls of its own, as Go's "

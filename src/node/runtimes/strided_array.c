@@ -282,7 +282,7 @@ static bool walk_array(Walk *walk, const RkStridedArray *array)
         span += (axis->count - 1) * axis->stride;
         walk->n_dense_axes++;
     }
-    g_autofree char *window = walk->window = g_malloc(MIN(span, WINDOW_BYTES));
+    G_GNUC_UNUSED g_autofree char *window = walk->window = g_malloc(MIN(span, WINDOW_BYTES));
     walk->array = array;
     walk->element_bytes = array->element_bytes;
     return address <= INT64_MAX && walk_axes(walk, walk->n_axes, address, position);
