@@ -49,10 +49,6 @@ foreach(source ${sources})
     endif()
   endif()
 endforeach()
-# One of their sessions begins without a job, so it must not find that of another test.
-if(RANKLE_TEST_MODE STREQUAL slow)
-  set_tests_properties(test_page_attach test_page_attach_firefox PROPERTIES RUN_SERIAL TRUE)
-endif()
 
 # `make test` runs these without the sanitizers, and the rest with them.
 set_property(TEST test_bindings test_bystanders test_cases test_check test_cluster_run

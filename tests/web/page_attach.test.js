@@ -3,6 +3,10 @@ const assert = require("node:assert/strict");
 const { execFileSync, spawn, spawnSync } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
+const { restartInOwnNamespaces } = require("../support/namespaces");
+
+// One session begins without a target, and must not find another test's job, or the user's.
+if (process.env.RANKLE_TEST_MODE === "slow") restartInOwnNamespaces();
 const { buildExample, slowPageTest, visit } = require("./harness");
 
 buildExample("heat");
