@@ -20,6 +20,7 @@ from bench import (
     instructions,
     mpi,
     nan,
+    no_debug_files,
     page,
     python,
     replay,
@@ -38,6 +39,7 @@ from bench.results import Result
 BENCHMARKS: dict[str, Callable[[], Iterable[Result]]] = {
     "stacks-waiting": stacks.waiting,
     "stacks-lammps": stacks.lammps,
+    "stacks-no-debug-files": no_debug_files.stacks_against_loop,
     "stacks-soak": stacks.soak,
     "stacks-pause": stacks.pause,
     "stacks-spinning": stacks.spinning,

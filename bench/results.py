@@ -18,7 +18,7 @@ class Result:
         return too_low or (self.at_most is not None and self.value > self.at_most)
 
     def __str__(self) -> str:
-        line = f"  {self.label}: {self.value:.1f} {self.unit}"
+        line = f"  {self.label}: {self.value:.{2 if abs(self.value) < 10 else 1}f} {self.unit}"
         for words, limit in (("at least", self.at_least), ("at most", self.at_most)):
             if limit is not None:
                 line += f"  [target: {words} {limit:g}, {'MISSED' if self.is_missed else 'met'}]"

@@ -18,6 +18,7 @@ OVERLOADS = ROOT / "bench" / "programs" / "overloads.cpp"
 TORCH = ROOT / "build-tools" / "torch"
 ROUNDS = 3
 MAX_PRESSES = 2000
+N_FUNCTIONS = 30_000
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,25 @@ def through_torch() -> Iterator[Result]:
     # `print` waits until gdb has read the operator's library, which it begins at the stop.
     for call in (
         Call("torch.ops", ("tbreak cube.py:7", "continue", "print 0"), "^cube_autograd at"),
+        Call("Cube::apply", ("tbreak cube.cpp:35", "continue"), "^Cube::forward at"),
         Call("op.call", ("tbreak cube.cpp:23", "continue"), "^cube_cpu at"),
         Call("backward", ("tbreak cube.py:8", "continue", "print 0"), "^Cube::backward at"),
     ):
         yield time_step("PyTorch", [str(TORCH / "bin" / "python"), "cube.py"], call, "")
+
+
+def through_large_code() -> Iterator[Result]:
+    lines = ["#include <stdlib.h>", "int main(void) {", "int compare(), a[2] = {0};",
+             "qsort(a, 2, sizeof *a, compare);", "for (volatile long i = 0; i < 1000000; i++) {}",
+             "return 0; }", "int compare() { return 0; }"]
+    lines += (f"int f{i}(void) {{ return {i}; }}" for i in range(N_FUNCTIONS))
+    Path("large.c").write_text("\n".join(lines) + "\n")
+    run(["gcc", "-g", "large.c", "-o", "large"])
+    for call in (
+        Call("a callback of qsort", ("tbreak large.c:4", "continue"), "^compare at"),
+        Call("a million passes within one line", ("tbreak large.c:5", "continue"), "large.c:6"),
+    ):
+        yield time_step(f"among {N_FUNCTIONS:,} functions", ["./large"], call, "")
 
 
 def step() -> Iterator[Result]:
@@ -101,4 +117,5 @@ def step() -> Iterator[Result]:
         Path("overloaded.py").write_text("import overloads\noverloads.size(2.5)\n")
         overloaded = Call("overloaded pybind11", ("next",), " at overloads.cpp")
         yield time_step(level, ["/usr/bin/python3", "overloaded.py"], overloaded, "")
+    yield from through_large_code()
     yield from through_torch()
