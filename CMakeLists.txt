@@ -25,6 +25,8 @@ target_include_directories(rankle_warnings INTERFACE src)
 target_compile_options(rankle_warnings INTERFACE
   -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wno-format-zero-length
   -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers $<$<BOOL:${RANKLE_WERROR}>:-Werror>)
+# Without optimisation Clang makes every jump long, and the code in target/arch_x86_64.c has fixed offsets.
+target_compile_options(rankle_warnings INTERFACE $<$<C_COMPILER_ID:Clang>:-mno-relax-all>)
 
 add_library(rankle_options INTERFACE)
 target_link_libraries(rankle_options INTERFACE rankle_warnings PkgConfig::GLIB)
@@ -65,7 +67,7 @@ set_source_files_properties(src/front_end/storage/json_stream.c PROPERTIES
 set(region_script ${CMAKE_CURRENT_SOURCE_DIR}/src/node/gdb/omp_region.py)
 set_source_files_properties(src/node/gdb/fortran_names.c PROPERTIES
   OBJECT_DEPENDS ${region_script} COMPILE_DEFINITIONS RK_OMP_REGION_SCRIPT="${region_script}")
-if(RANKLE_SANITIZE) # The plain build still finds an #include that is missing.
+if(RANKLE_SANITIZE OR RANKLE_FUZZ) # The plain build still finds an #include that is missing.
   target_precompile_headers(rankle_core PRIVATE <glib.h>)
   # Some of these have options of their own.
   set_source_files_properties(${variable_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
@@ -97,8 +99,7 @@ target_link_options(many_ranks PRIVATE LINKER:--wrap=rk_agents_request,--wrap=g_
 add_executable(patch_coverage EXCLUDE_FROM_ALL bench/simulation/patch_coverage.c)
 target_link_libraries(patch_coverage PRIVATE rankle_core)
 
-add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/targets.c)
-target_link_libraries(fuzzer PRIVATE rankle_core -fsanitize=fuzzer)
+include(tests/fuzz/fuzz.cmake)
 
 if(RANKLE_TESTS)
   enable_testing()
