@@ -3,11 +3,13 @@
 #include "fuzz.h"
 
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 #include "front_end/dumps/dump_report.h"
 #include "front_end/render/render.h"
 #include "front_end/replay/log_file.h"
 #include "front_end/storage/report_file.h"
 #include "node/runtimes/device_stacks.h"
+#include "node/runtimes/glue.h"
 #include "node/target/core_file.h"
 
 #include <string.h>
@@ -25,8 +27,21 @@ void fuzz_reports(const char *text, size_t size)
 {
     fuzz_save(text, size);
     g_autofree char *copy = NULL;
-    g_autoptr(RkReport) report = rk_report_file_read(FUZZ_FILE, "a", size % 2 ? &copy : NULL, NULL, NULL);
+    g_autoptr(RkReport) report =
+        rk_report_file_read(FUZZ_FILE, "a", size % 2 ? &copy : NULL, NULL, NULL);
     fuzz_render(report);
+}
+
+void fuzz_glue(const char *bytes, size_t size)
+{
+    fuzz_save(bytes, size);
+    g_setenv("RANKLE_GLUE", FUZZ_FILE, true);
+    RkGlue *glue = rk_glue_new();
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RkFrame));
+    RkFrame frame = {rk_text_intern("solve<é>"), rk_text_intern("/a/b.c"),
+                     rk_text_intern("libc.so")};
+    rk_glue_mark(glue, g_array_append_val(frames, frame), NULL);
+    rk_glue_free(glue);
 }
 
 void fuzz_cores(const char *bytes, size_t size)

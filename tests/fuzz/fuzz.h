@@ -12,7 +12,7 @@
     X(conditions) X(arrays) X(python_expressions) X(listings)                                      \
     X(messages)                                                                                    \
     X(reports) X(cores) X(dumps) X(logs) X(suppressions) X(pickles) X(replays) X(traces)           \
-    X(ledgers) X(nccl) X(python) X(tracebacks) X(instructions) X(dwarf)
+    X(ledgers) X(nccl) X(python) X(tracebacks) X(instructions) X(dwarf) X(glue)
 // clang-format on
 
 /** Each takes one input. A zero follows the @size bytes. */

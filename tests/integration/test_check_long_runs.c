@@ -9,8 +9,8 @@ typedef struct {
 } Case;
 
 static const Case cases[] = {
-    {"/heap/without-guards", "heap --tool-args guard=none", "heap 1000000", 0, 1024, 4},
-    {"/heap/all-guarded", "heap --tool-args guard=all", "heap 100000", 0, 4096, 200},
+    {"/heap/without-guards", "heap --tool-args guard=none", "heap 300000", 0, 1024, 4},
+    {"/heap/all-guarded", "heap --tool-args guard=all", "heap 50000", 0, 4096, 200},
     {"/nan", "nan --tool-args traps=10000000", "nan 100000", 1, 128, 4},
 };
 

@@ -67,7 +67,7 @@ static void test_users_rules(void)
     assert_shown("chain_enter;hidden_step;read");
     assert_jq_matches(LOOK, NOTES,
                       "^line 5 of .*/glue was skipped; write function, module or file");
-    shell_ok("printf 'module libchain.*' >rules");
+    shell_ok("printf 'function *caf\\351\\nmodule libchain.*' >rules");
     look_with("RANKLE_GLUE=rules $RANKLE", job, "");
     assert_shown("read");
     look_with("RANKLE_GLUE=missing $RANKLE", job, "");

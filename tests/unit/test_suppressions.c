@@ -46,6 +46,7 @@ static void test_understood(void)
         {"InvalidRead rc/halo.c:31", false},
         {"InvalidRead halo.c:3", false},
         {"InvalidWrite halo.c:31", false},
+        {"* *caf\xe9*.c\n* *\xef h*o", false},
         {"#InvalidRead halo.c:31", false},
         {"leak operator new\ndata-race a b.c:4\nbarrier k.cu\nerror *\nepoch f\ngrowth g", false},
         {"heap-buffer-overflow f\nstack-buffer-overflow f\nglobal-buffer-overflow f\n"

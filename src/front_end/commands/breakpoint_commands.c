@@ -189,7 +189,7 @@ static bool is_at(const RkBreakpoint *breakpoint, const char *location)
 
 static bool run_clear(const RkInvocation *call, GError **error)
 {
-    g_autofree char *location = resolve_location(call, call->arguments, error);
+    g_autofree char *location = rk_resolve_breakpoint_location(call, call->arguments, error);
     g_autoptr(GPtrArray) all = find_breakpoints(call->session, "", NULL);
     RK_FOREACH (RkBreakpoint, breakpoint, all) {
         if (location && is_at(breakpoint, location)) {

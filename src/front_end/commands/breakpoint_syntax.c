@@ -9,9 +9,7 @@
 
 #include <string.h>
 
-// Turns "", "12" or "+2" into FILE:LINE. A breakpoint has one location in the whole job, so the
-// ranks must agree on what that is relative to.
-static char *resolve_location(const RkInvocation *call, const char *location, GError **error)
+char *rk_resolve_breakpoint_location(const RkInvocation *call, const char *location, GError **error)
 {
     if (!g_regex_match_simple("^([-+]?\\d+)?$", location, 0, 0)) {
         return g_strdup(location);
@@ -127,7 +125,7 @@ bool rk_parse_breakpoint(const RkInvocation *call, RkBreakpointSpec *spec, GErro
     g_autofree char *text = take_condition(arguments, spec),
                     *location = take_expressions(text, spec, error);
     spec->location = location && rk_breakpoint_kind_is_in_code(spec->kind)
-                         ? resolve_location(call, location, error)
+                         ? rk_resolve_breakpoint_location(call, location, error)
                          : g_steal_pointer(&location);
     return spec->location && rk_breakpoint_check_exception_filter(spec, error);
 }

@@ -83,7 +83,9 @@ bool rk_suppressions_read(GPtrArray *rules, const char *path, const char *tool, 
         if (!*g_strstrip(lines[i])) {
             continue;
         }
-        g_auto(GStrv) rule = g_strsplit_set(lines[i], " \t", 2);
+        // GLib's patterns must be UTF-8. The names in a finding have been made so in the same way.
+        g_autofree char *valid = g_utf8_make_valid(lines[i], -1);
+        g_auto(GStrv) rule = g_strsplit_set(valid, " \t", 2);
         const char *fault = find_fault(rule, tool);
         if (fault) {
             g_autofree char *shown = rk_text_printable(lines[i]);

@@ -86,7 +86,9 @@ static bool add_line(RkGlue *glue, char *line)
     line[length] = '\0';
     for (Field field = 0; *pattern && field < N_FIELDS; field++) {
         if (g_ascii_strcasecmp(line, field_names[field]) == 0) {
-            g_ptr_array_add(glue->rules[field].patterns, g_pattern_spec_new(pattern));
+            // GLib's patterns must be UTF-8, and interning makes them so, as it does the names.
+            g_ptr_array_add(glue->rules[field].patterns,
+                            g_pattern_spec_new(rk_text_intern(pattern)));
             return true;
         }
     }
