@@ -24,7 +24,7 @@ def large() -> Iterator[Result]:
         run(["sh", "-c", '"$0" -B "$1" "$2" 105 >report.json', sys.executable, MAKER, shape])
         commands = [[RANKLE, "show", "report.json", "--format", f, "-o", "out"] for f in formats]
         trials = [partial(seconds, c) for c in [["jq", "empty", "report.json"], *commands]]
-        jq, *ours = map(median, interleave(trials, ROUNDS))
+        jq, *ours = (median(times) for times in interleave(trials, ROUNDS))
         for name, command, time in zip(formats, commands, ours, strict=True):
             yield Result(
                 f"{shape}, as {name}",

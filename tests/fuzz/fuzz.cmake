@@ -1,7 +1,9 @@
 # The fuzzer. Its stand-ins take the place of the functions that FUZZ_STAND_IN() names.
 file(GLOB sources CONFIGURE_DEPENDS tests/fuzz/*.c)
-add_executable(fuzzer EXCLUDE_FROM_ALL ${sources}
-  src/rank/nan/data_flow.c src/rank/nan/instruction_kind.c)
+add_executable(fuzzer EXCLUDE_FROM_ALL ${sources})
+if(RANKLE_FUZZ) # In other builds, scripts/structure would look for their objects.
+  target_sources(fuzzer PRIVATE src/rank/nan/data_flow.c src/rank/nan/instruction_kind.c)
+endif()
 target_link_libraries(fuzzer PRIVATE rankle_core -fsanitize=fuzzer)
 foreach(function kill
     rk_app_attach rk_app_launch rk_child_start rk_rank_file_resolve rk_replay_plan_make rk_session_new
