@@ -67,10 +67,11 @@ test-full:
 	tests/packages
 	@scripts/skipped-tests build
 
-# A machine that cannot build Rankle is given the folder that scripts/dist makes.
+# A machine that cannot build Rankle is given the folder that scripts/dist makes. These tests use
+# only cuda-gdb, so the folder needs no gdb.
 RECORDINGS ?= build-dist/recordings
 test-gpu:
-	test -d build-dist/rankle -a ! -d build-dist/build || scripts/dist
+	test -d build-dist/rankle -a ! -d build-dist/build || scripts/dist --without-gdb
 	python3 tests/gpu/on_hardware.py build-dist/rankle/bin/rankle $(RECORDINGS)
 
 bench:
