@@ -58,7 +58,7 @@ add_library(rankle_core STATIC ${sources} ${variable_sources})
 target_link_libraries(rankle_core PUBLIC rankle_options
   PkgConfig::JANSSON ${YAJL_LINK_LIBRARIES} PkgConfig::ELF PkgConfig::DW PkgConfig::ZMQ
   ${patcher_libraries} m
-  ${CMAKE_DL_LIBS} pthread rt # Parts of libc since glibc 2.34
+  ${CMAKE_DL_LIBS} pthread rt util # Parts of libc since glibc 2.34
   stdc++) # libstdc++ has the C++ demangler
 # pkg-config names the folder yajl, but the headers there include each other from its parent.
 get_filename_component(yajl_headers "${YAJL_INCLUDEDIR}" DIRECTORY)

@@ -5,13 +5,17 @@ own=$PREFIX/lib/rankle
 zydis=$PWD/build-zydis
 
 npm ci --no-audit --no-fund --ignore-scripts
-if [[ $(uname -m) == x86_64 ]] && ! scripts/find-zydis "$zydis"; then
-    [[ ! $ZYDIS_ROOT ]] # Else CMake says what is left out.
+options=()
+if scripts/find-zydis "$zydis"; then
+    libraries=("$zydis"/lib/libZydis.*)
+    options=(-DZYDIS_HEADERS="$zydis/include" -DZYDIS_LIBRARY="${libraries[0]}")
+elif [[ $ZYDIS_ROOT ]]; then
+    exit 1
 fi
 
 # shellcheck disable=SC2086 # CMAKE_ARGS is a list of words.
 cmake $CMAKE_ARGS -S . -B build-package -G Ninja -DCMAKE_BUILD_TYPE=Release \
-    -DZYDIS_ROOT="$zydis" -DCMAKE_INSTALL_RPATH="$PREFIX/lib;$own/bundled" \
+    "${options[@]}" -DCMAKE_INSTALL_RPATH="$PREFIX/lib;$own/bundled" \
     -DRANKLE_CXX_PRINTERS="$(echo "$BUILD_PREFIX"/share/gcc-*/python/libstdcxx/v6)"
 cmake --build build-package --parallel "$CPU_COUNT"
 cmake --install build-package --strip

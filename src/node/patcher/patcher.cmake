@@ -1,6 +1,6 @@
 # The code that runs conditions inside a rank. It needs x86-64, and Zydis 4 for its encoder.
-find_path(ZYDIS_HEADERS Zydis/Encoder.h)
-find_library(ZYDIS_LIBRARY Zydis)
+find_path(ZYDIS_HEADERS Zydis/Encoder.h HINTS ENV ZYDIS_ROOT PATH_SUFFIXES include)
+find_library(ZYDIS_LIBRARY Zydis HINTS ENV ZYDIS_ROOT PATH_SUFFIXES lib lib64)
 if(RANKLE_IS_X86_64 AND ZYDIS_HEADERS AND ZYDIS_LIBRARY)
   add_library(rankle_zydis INTERFACE)
   target_include_directories(rankle_zydis SYSTEM INTERFACE ${ZYDIS_HEADERS})
