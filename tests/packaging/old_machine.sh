@@ -12,10 +12,11 @@ old_compile() {
 }
 
 make_old_machine() {
-    mkdir -p "$root"/{usr/bin,lib64,etc/{ssl,conda},proc,sys,dev,tmp,home/user} "$root$programs"
+    mkdir -p "$root"/{usr/{bin,lib/locale},lib64,etc/{ssl,conda},proc,sys,dev,tmp,home/user} "$root$programs"
     chmod 1777 "$root/tmp"
     chown 65534:65534 "$root/home/user"
     cp -a "$sysroot"/lib64/*.so* "$root/lib64"
+    cp -r "$sysroot/usr/lib/locale/C.utf8" "$root/usr/lib/locale"
     cp "$sysroot"/usr/bin/{getconf,ldd} "$root/usr/bin"
     ln -s usr/bin "$root/bin"
     ln -s "$programs"/bin/* "$root/usr/bin"

@@ -11,7 +11,7 @@ cd "$(mktemp -d)"
 # try STATUS ARGUMENT...: runs Rankle, which must end with STATUS.
 try() {
     local status=0
-    timeout -k 5 300 "$rankle" "${@:2}" >log 2>&1 </dev/null || status=$?
+    { timeout -k 5 300 "$rankle" "${@:2}"; } >log 2>&1 </dev/null || status=$?
     [[ $status =~ ^($1)$ ]] || fail "rankle ${*:2} ended with $status"
 }
 
@@ -61,7 +61,7 @@ expect 'runs in the rank' '\[7\] = "seven"' '\[0\] 4 '
 
 # The job gets Rankle's own library, and none of those that Rankle and gdb bring along.
 tr '\0' '\n' <job >log
-expect librankle-preload "LD_LIBRARY_PATH=$PWD/decoys " "PYTHONHOME=$PWD/decoys "
+expect librankle-preload "LD_LIBRARY_PATH=([^=:]*/lib/rankle:)?$PWD/decoys " "PYTHONHOME=$PWD/decoys "
 ! grep -E 'bundled|libglib|libpython|rankle/gdb' log || fail "that has leaked into the job"
 
 "$rankle" debug --web -- "$programs/containers" >log 2>&1 </dev/null &

@@ -453,6 +453,10 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
                     NULL};
     open_loader_link(&started);
     g_auto(GStrv) environment = make_environment(&started);
+    // gdb starts without Python if its locale cannot spell the path of that Python.
+    if (options.is_own && !g_str_is_ascii(program)) {
+        environment = g_environ_setenv(environment, "LC_ALL", "C.UTF-8", true);
+    }
     bool ok = g_spawn_async_with_pipes_and_fds(
         NULL, (const char *const *)argv, (const char *const *)environment,
         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, prepare_gdb,
