@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/text.h"
 
 #include <stddef.h>
 
@@ -255,18 +256,20 @@ static bool read_stack(const json_t *json, void *report, GError **error)
     return true;
 }
 
+// Equal entries were merged before they were saved, and a search for them would be quadratic.
 static bool read_party(const json_t *json, RkVerdict *verdict, bool is_culprit, GError **error)
 {
-    RkParty party = {.text = ""};
-    bool ok = rk_fields_from_json(party_fields, json, &party, error) &&
-              rk_fields_from_json(rk_frame_fields, json, &party.place, error);
-    if (ok && is_culprit) {
-        rk_verdict_add_culprit(verdict, party.ranks, &party.place);
-    } else if (ok) {
-        rk_verdict_add_detail(verdict, party.ranks, party.text, &party.place);
+    RkParty party = {.text = rk_text_intern("")};
+    if (!rk_fields_from_json(party_fields, json, &party, error) ||
+        !rk_fields_from_json(rk_frame_fields, json, &party.place, error)) {
+        rk_rank_set_free(party.ranks);
+        return false;
     }
-    rk_rank_set_free(party.ranks);
-    return ok;
+    party.text = is_culprit ? NULL : party.text;
+    party.place.repeats = party.place.period = 0;
+    g_ptr_array_add(is_culprit ? verdict->culprits : verdict->details,
+                    g_memdup2(&party, sizeof party));
+    return true;
 }
 
 static bool read_culprit(const json_t *json, void *verdict, GError **error)
