@@ -122,6 +122,16 @@ static void test_replay(gconstpointer mpi)
     g_assert_cmpstr(replayed, ==, recorded);
 }
 
+// Intel's MPI lays out some of the fixture's distributed arrays otherwise than the standard does.
+static void test_intel_darray(void)
+{
+    g_autoptr(Output) job =
+        shell("rm -rf logs && mpicc.intel -w -g \"$FIXTURES/mpi_replayed.c\" -o app && "
+              "\"$RANKLE\" record --dir logs --ranks 1 -- mpirun.intel -n 2 ./app");
+    g_assert_cmpint(job->status, ==, 0);
+    assert_contains(job->err, "has data in MPI_Type_create_darray that cannot be recorded");
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -137,6 +147,7 @@ int main(int argc, char **argv)
         other_mpis_add_test("/debug", test_debug);
         other_mpis_add_test("/check", test_check);
         other_mpis_add_test("/replay", test_replay);
+        g_test_add_func("/replay/intel-darray", test_intel_darray);
     }
     return suite_run();
 }

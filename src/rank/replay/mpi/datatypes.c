@@ -173,9 +173,34 @@ static RkLayout *select_blocks(const RkReplayCall *call, int dimension, RkLayout
     return rk_layout_finish(layout);
 }
 
+// Tests whether any dimension but the one that varies fastest is distributed cyclically.
+static bool has_outer_cycle(const RkReplayCall *call)
+{
+    int n_dimensions = (int)number(call, "ndims", 0);
+    int fastest = number(call, "order", 0) == rk_mpi_extras.order_c ? n_dimensions - 1 : 0;
+    for (int i = 0; i < n_dimensions; i++) {
+        int64_t distribution = element(call, "distribs", 'i', i);
+        if (i != fastest && distribution != rk_mpi_extras.distribute_none &&
+            distribution != rk_mpi_extras.distribute_block) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Intel MPI 2021.17 may pack the rows of such a cycle too tightly. A replay would put their data
+// where the standard has them, and so differ from the recorded rank. Only Intel's has impi_malloc.
+static bool may_be_misplaced(const RkReplayCall *call)
+{
+    return has_outer_cycle(call) && rk_abi_find_next("impi_malloc", NULL);
+}
+
 void rk_datatypes_make_darray(RkReplayCall *call)
 {
     make_array(call, "gsizes", select_blocks);
+    if (!rk_is_replaying() && may_be_misplaced(call)) {
+        rk_stream_give_up(RK_LIMIT_BUFFER);
+    }
 }
 
 void rk_datatypes_make_basic(RkReplayCall *call)
