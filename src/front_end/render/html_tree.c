@@ -38,7 +38,7 @@ static void put_frame(const Drawing *drawing, const RkTreeNode *node)
         rk_html_put(page, "<span class=\"faint\">(%s)</span>", node->note ? node->note : "guessed");
     }
     rk_html_put_place(page, &node->frame);
-    g_autoptr(GArray) lines = node->locals ? rk_locals_format(node->locals, node->ranks) : NULL;
+    g_autoptr(GArray) lines = node->locals ? rk_tree_node_format_locals(node) : NULL;
     for (size_t i = 0; lines && i < lines->len; i++) {
         rk_html_put(page, "<code class=\"locals\">%s</code>",
                     g_array_index(lines, RkLocalsLine, i).text);

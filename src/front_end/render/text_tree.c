@@ -25,8 +25,7 @@ typedef struct {
     GPtrArray *rows;
     bool all_frames;
     const RkRankSet *culprits;
-    GHashTable *shown;  // The nodes to show; NULL for all.
-    GHashTable *locals; // The lines of those, since several layouts are tried.
+    GHashTable *shown; // The nodes to show; NULL for all.
 } Layout;
 
 static void row_free(gpointer data)
@@ -73,16 +72,6 @@ static bool is_culprits(const Layout *layout, const RkTreeNode *node)
     return rk_rank_set_is_subset(node->ranks, layout->culprits);
 }
 
-static GArray *obtain_locals(Layout *layout, const RkTreeNode *node)
-{
-    GArray *lines = g_hash_table_lookup(layout->locals, node);
-    lines = lines ? g_array_ref(lines) : rk_locals_format(node->locals, node->ranks);
-    if (layout->shown) {
-        g_hash_table_insert(layout->locals, (gpointer)node, g_array_ref(lines));
-    }
-    return lines;
-}
-
 static void lay_out_children(Layout *layout, const RkTreeNode *parent, const char *prefix);
 
 static void lay_out_node(Layout *layout, const RkTreeNode *node, const char *prefix, bool is_last)
@@ -109,7 +98,7 @@ static void lay_out_node(Layout *layout, const RkTreeNode *node, const char *pre
         add_row(layout, inner, rail, RK_FAINT, node->frame.source);
     }
     if (node->locals) {
-        g_autoptr(GArray) lines = obtain_locals(layout, node);
+        g_autoptr(GArray) lines = rk_tree_node_format_locals(node);
         RK_FOREACH_VALUE (const RkLocalsLine, line, lines) {
             add_row(layout, inner, rail, line->stands_out ? RK_ALERT : RK_PLAIN, line->text);
         }
@@ -244,9 +233,7 @@ static void put_ranks(RkScreen *screen, const RkTreeNode *node, size_t column, i
 void rk_screen_put_tree(RkScreen *screen, const RkTree *tree, const RkRankSet *culprits)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-    g_autoptr(GHashTable) locals =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    Layout layout = {rows, screen->options->all_frames, culprits, .locals = locals};
+    Layout layout = {rows, screen->options->all_frames, culprits};
     if (lay_out(&layout, tree)) {
         add_row(&layout, "", "", RK_FAINT, "(--all-frames shows every stack)");
     }

@@ -12,13 +12,15 @@
 
 enum {
     MAX_UNINDEXED_CHILDREN = 4,
+    FEW_SOURCES = 16, // The locals of so many stacks are merged again when they are asked for.
 };
 
-// A node, and what is needed only while the tree is built.
+// A node, with what only this file needs.
 typedef struct {
     RkTreeNode node;
     uint32_t n_stacks;
     GPtrArray *sets; // The ranks of each of those stacks, once there are two.
+    GArray *lines;   // Its locals as they were last formatted, if merging those takes long.
 } Node;
 
 typedef struct {
@@ -30,6 +32,7 @@ static void node_free(gpointer data)
 {
     RkTreeNode *node = data;
     g_clear_pointer(&node->locals, g_array_unref);
+    g_clear_pointer(&((Node *)node)->lines, g_array_unref);
     g_ptr_array_unref(node->children);
     g_free(node);
 }
@@ -313,6 +316,17 @@ char *rk_frame_label(const RkFrame *frame, bool all_frames)
     }
     g_autofree char *module = rk_text_printable(frame->module ? frame->module : "");
     return g_strdup_printf("%s%s0x%" PRIx64, module, *module ? "+" : "", frame->address);
+}
+
+GArray *rk_tree_node_format_locals(const RkTreeNode *node)
+{
+    Node *own = (Node *)node;
+    GArray *lines =
+        own->lines ? g_array_ref(own->lines) : rk_locals_format(node->locals, node->ranks);
+    if (!own->lines && node->locals->len > FEW_SOURCES) {
+        own->lines = g_array_ref(lines);
+    }
+    return lines;
 }
 
 char *rk_tree_node_label(const RkTreeNode *node, bool all_frames)

@@ -33,6 +33,9 @@ void rk_tree_free(RkTree *tree);
 /** Returns the frame's function, or failing that its module and address. Printable. */
 char *rk_frame_label(const RkFrame *frame, bool all_frames);
 
+/** Returns a reference to the RkLocalsLines of a node that has locals. */
+GArray *rk_tree_node_format_locals(const RkTreeNode *node);
+
 /** Returns the heading, or rk_frame_label(). Printable. */
 char *rk_tree_node_label(const RkTreeNode *node, bool all_frames);
 
