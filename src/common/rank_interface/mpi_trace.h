@@ -197,7 +197,7 @@ typedef struct {
     uint64_t operation, context;
     int32_t root;      /* A position; in an intercommunicator, a rank of the root's group. */
     int16_t reduction; /* RkReduction; negative if the call has none. */
-    bool is_sparse;    /* Only some pairs of members exchange data. */
+    uint8_t is_sparse; /* Only some pairs of members exchange data. */
     uint32_t site;
     uint16_t n_sent, n_received;
 } RkTraceCollective;

@@ -190,6 +190,16 @@ static bool fill_entry(struct RkRoundEntry *entry, const RkTraceCollective *reco
     return true;
 }
 
+// A damaged trace may join a context anew, and so come to a round twice.
+static bool is_expected(const Context *context, uint64_t index, int position)
+{
+    if (context->is_broken || index < context->first_open || index > context->rounds->len) {
+        return false;
+    }
+    const RkRound *round = index < context->rounds->len ? context->rounds->pdata[index] : NULL;
+    return !round || !round->entries[position].call;
+}
+
 void rk_collective_matcher_post(RkTracedOp *op, const RkTraceCollective *record, size_t bytes)
 {
     RkTracedJob *job = op->owner->job;
@@ -197,8 +207,8 @@ void rk_collective_matcher_post(RkTracedOp *op, const RkTraceCollective *record,
     Context *context = find_context(op->owner, record->context, &membership);
     struct RkRoundEntry entry = {.site = op->site};
     uint64_t index = context ? membership->n_rounds++ - context->n_removed : 0;
-    if (!context || context->is_broken || index < context->first_open ||
-        index > context->rounds->len || !fill_entry(&entry, record, bytes, context->members->len)) {
+    if (!context || !is_expected(context, index, membership->position) ||
+        !fill_entry(&entry, record, bytes, context->members->len)) {
         op->is_settled = true;
         return;
     }
@@ -253,16 +263,17 @@ static bool judge_access(RkTracedJob *job, const Context *context, const Access 
     if (!window || !window->site) {
         return false;
     }
-    // A wild displacement must not overflow.
-    int64_t limit = INT64_MAX / 4 / MAX(window->record.unit, 1);
-    int64_t start = CLAMP(record->displacement, -limit, limit) * window->record.unit;
-    if (start + record->low < 0 || start + record->high > window->record.bytes) {
-        rk_traced_job_blame(
-            job,
-            &(RkMpiMistake){RK_PROBLEM_OUTSIDE_WINDOW,
-                            access->origin,
-                            {{member_at(context, record->target), window->site}},
-                            {start + record->low, start + record->high, window->record.bytes}});
+    // A wild displacement, or a datatype's wild bounds, must not overflow.
+    const int64_t most = INT64_MAX / 4, unit = MAX(window->record.unit, 0);
+    int64_t limit = most / MAX(unit, 1), start = CLAMP(record->displacement, -limit, limit) * unit;
+    int64_t low = start + CLAMP(record->low, -most, most),
+            high = start + CLAMP(record->high, -most, most);
+    if (low < 0 || high > window->record.bytes) {
+        rk_traced_job_blame(job,
+                            &(RkMpiMistake){RK_PROBLEM_OUTSIDE_WINDOW,
+                                            access->origin,
+                                            {{member_at(context, record->target), window->site}},
+                                            {low, high, window->record.bytes}});
     }
     return true;
 }
