@@ -64,6 +64,11 @@ def forget_tools(path: Path) -> None:
     path.write_bytes(re.sub(re.escape(bytes(TOOLS)) + rb"[^\0]*\0+", replace, path.read_bytes()))
 
 
+def use_system_terminfo(path: Path) -> None:
+    """conda's ncurses looks for the terminal xterm in 78/xterm, and systems have it in x/xterm."""
+    path.write_bytes(path.read_bytes().replace(b"%s/./%02x/%s\0", b"%s/./%c/%s\0\0\0"))
+
+
 class Bundle:
     def __init__(self, root: Path, zydis: Path) -> None:
         self.root, self.zydis = root, zydis
@@ -78,6 +83,8 @@ class Bundle:
         self.taken.append(source.resolve())
         run(binutil("strip"), "--strip-unneeded", target)
         forget_tools(target)
+        if target.name.startswith("libtinfo"):
+            use_system_terminfo(target)
         self.link(target)
 
     def link(self, path: Path) -> None:

@@ -35,7 +35,7 @@ on_old_machine() {
     mapfile -t network < <(env | grep -iE '^\w*(proxy|_ca_certs|ca_bundle|ssl_cert_\w+)=')
     # All its processes end with the first, which is bash, since that reaps orphans.
     # shellcheck disable=SC2016
-    unshare --mount --pid --fork --kill-child sh -ec '
+    unshare --mount --pid --fork sh -ec '
         mount --bind -o ro "$1" "$0$1"; mount -t proc proc "$0/proc"; mount --rbind /sys "$0/sys"
         mount --rbind /dev "$0/dev"; shift; exec chroot --userspec 65534:65534 --groups 65534 "$0" "$@"' \
         "$root" "$programs" /usr/bin/env -i -C /home/user PATH=/usr/bin HOME=/home/user "${network[@]}" \
