@@ -5,11 +5,11 @@
 const RkEnum rk_diagnostic_kinds =
     RK_ENUM(DiagnosticKind, "unreadable-debug-info", "no-line-tables", "may-lack-line-tables",
             "partial-line-tables", "no-device-lines", "no-device-debug-info", "other-copy",
-            "replaced", "missing-library", "not-loaded", "never-loaded", "stale-source",
-            "moved-source", "missing-source", "other-path", "device-code", "optimised-away",
-            "line-moved", "no-code", "never-emitted", "other-name", "no-function", "not-in-build",
-            "no-python-file", "python-not-compiled", "python-no-function", "python-file-ends",
-            "python-block-ends", "no-exception-class", "python-line-moved");
+            "replaced", "missing-library", "unread-files", "not-loaded", "never-loaded",
+            "stale-source", "moved-source", "missing-source", "other-path", "device-code",
+            "optimised-away", "line-moved", "no-code", "never-emitted", "other-name", "no-function",
+            "not-in-build", "no-python-file", "python-not-compiled", "python-no-function",
+            "python-file-ends", "python-block-ends", "no-exception-class", "python-line-moved");
 
 static const RkEnum tie_enum = RK_ENUM(Tie, "", "own", "package", "mention");
 

@@ -21,6 +21,7 @@ typedef enum {
     RK_DIAGNOSTIC_OTHER_COPY,      /* other_binary: the newer build, which is not loaded */
     RK_DIAGNOSTIC_REPLACED,        /* The binary has changed since it was loaded. */
     RK_DIAGNOSTIC_MISSING_LIBRARY, /* other_binary */
+    RK_DIAGNOSTIC_UNREAD_FILES,    /* detail: a file system, or ldd, did not answer. */
     RK_DIAGNOSTIC_NOT_LOADED,      /* subject */
     RK_DIAGNOSTIC_NEVER_LOADED,    /* subject */
 

@@ -22,13 +22,16 @@ const RkSchema rk_job_hints_schema =
 const RkSchema rk_list_jobs_request_schema =
     RK_SCHEMA(ListJobsRequest, RK_FIELD(RkListJobsRequest, program, PATH));
 
-const RkSchema rk_job_part_schema =
-    RK_SCHEMA(JobPart, RK_FIELD(RkJobPart, key, TEXT), RK_FIELD(RkJobPart, launcher, TEXT),
-              RK_FIELD(RkJobPart, command, TEXT), RK_FIELD(RkJobPart, slurm_job, TEXT),
-              RK_FIELD(RkJobPart, slurm_step, TEXT), RK_FIELD(RkJobPart, size, U32),
-              RK_FIELD(RkJobPart, ranks, RANKS), RK_FIELD(RkJobPart, script, I32),
-              RK_FIELD(RkJobPart, is_held, BOOL),
-              RK_FIELD(RkJobPart, links, LIST, .schema = &rk_tcp_link_schema));
+static const RkEnum step_use_enum = RK_ENUM(StepUse, "job", "shell-with-program", "shell");
+
+const RkSchema rk_job_part_schema = RK_SCHEMA(
+    JobPart, RK_FIELD(RkJobPart, key, TEXT), RK_FIELD(RkJobPart, launcher, TEXT),
+    RK_FIELD(RkJobPart, command, TEXT), RK_FIELD(RkJobPart, slurm_job, TEXT),
+    RK_FIELD(RkJobPart, slurm_step, TEXT), RK_FIELD(RkJobPart, program, TEXT),
+    RK_FIELD(RkJobPart, use, ENUM, .enumeration = &step_use_enum), RK_FIELD(RkJobPart, pid, I32),
+    RK_FIELD(RkJobPart, size, U32), RK_FIELD(RkJobPart, ranks, RANKS),
+    RK_FIELD(RkJobPart, script, I32), RK_FIELD(RkJobPart, is_held, BOOL),
+    RK_FIELD(RkJobPart, links, LIST, .schema = &rk_tcp_link_schema));
 
 const RkSchema rk_job_list_schema =
     RK_SCHEMA(JobList, RK_FIELD(RkJobList, parts, LIST, .schema = &rk_job_part_schema));

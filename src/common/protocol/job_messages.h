@@ -51,11 +51,20 @@ typedef struct {
     char *program; /* If set, only the jobs that run it. */
 } RkListJobsRequest;
 
+/** What a scheduler's step is used for. An earlier value is more likely to be what a user means. */
+typedef enum {
+    RK_STEP_JOB,
+    RK_STEP_SHELL_WITH_PROGRAM, /* A batch script or an interactive shell that runs a program. */
+    RK_STEP_SHELL,              /* A shell that is idle, or only runs a launcher. */
+} RkStepUse;
+
 /** The part of a job that is on one host; or, without a key, a batch script. */
 typedef struct {
     const char *key;
-    const char *launcher, *command;
+    const char *launcher, *command, *program;
     const char *slurm_job, *slurm_step;
+    RkStepUse use;
+    int32_t pid; /* A process whose id selects the job on this host. */
     uint32_t size;
     RkRankSet *ranks;
     int32_t script;   /* The batch script's process. */

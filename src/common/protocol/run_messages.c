@@ -121,9 +121,10 @@ const RkSchema rk_run_refusal_schema =
               RK_FIELD(RkRunRefusal, detail, STRING),
               RK_FIELD(RkRunRefusal, obstacle, ENUM, .enumeration = &rk_python_obstacle_enum));
 
-static const RkEnum notice_kinds = RK_ENUM(
-    RunNoticeKind, "no_gpu_debugger", "gpu_runtime_loaded", "gpu_unavailable", "gpu_debugger_old",
-    "gpu_driver_unfit", "no_disassembler", "trace_replaced", "out_of_scope", "own_trace", "undone");
+static const RkEnum notice_kinds =
+    RK_ENUM(RunNoticeKind, "no_gpu_debugger", "gpu_runtime_loaded", "gpu_unavailable",
+            "gpu_debugger_old", "gpu_driver_unfit", "no_disassembler", "trace_replaced",
+            "out_of_scope", "own_trace", "undone", "hung_source");
 
 const RkSchema rk_run_notice_schema =
     RK_SCHEMA(RunNotice, RK_FIELD(RkRunNotice, kind, ENUM, .enumeration = &notice_kinds),

@@ -247,6 +247,7 @@ typedef enum {
     RK_RUN_NOTICE_OUT_OF_SCOPE, /* The condition in name, at one of its breakpoint's places. */
     RK_RUN_NOTICE_OWN_TRACE,    /* The program had a trace function before Rankle attached. */
     RK_RUN_NOTICE_UNDONE,       /* What the user had changed in a replay. */
+    RK_RUN_NOTICE_HUNG_SOURCE,  /* The file in name is on a file system that does not answer. */
 } RkRunNoticeKind;
 
 /** Something that limits how a rank can be debugged. It goes to the log. */

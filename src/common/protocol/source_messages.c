@@ -1,5 +1,7 @@
 #include "common/protocol/source_messages.h"
 
+#include "common/base/hung_files.h"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,8 +16,8 @@ const RkSchema *const rk_source_answers[] = {&rk_source_text_schema, NULL};
 bool rk_source_is_readable(const char *path)
 {
     struct stat file;
-    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size <= RK_MAX_SOURCE_BYTES &&
-           access(path, R_OK) == 0;
+    return !rk_file_hangs(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+           file.st_size <= RK_MAX_SOURCE_BYTES && access(path, R_OK) == 0;
 }
 
 GBytes *rk_source_load(const char *path)

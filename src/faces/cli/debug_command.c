@@ -1,4 +1,6 @@
 #include "common/base/error.h"
+
+#include "common/base/hung_files.h"
 #include "common/base/same_file.h"
 #include "common/base/scoped.h"
 #include "common/base/streams.h"
@@ -174,7 +176,8 @@ static bool has_command(const Arguments *arguments, const char *names)
 
 static bool add_target(RkStacksRequest *request, const char *target, GError **error)
 {
-    if (g_file_test(target, G_FILE_TEST_IS_REGULAR) &&
+    bool is_pid = g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, NULL, NULL);
+    if (!is_pid && rk_path_test(target, G_FILE_TEST_IS_REGULAR) &&
         g_file_test(target, G_FILE_TEST_IS_EXECUTABLE) && !rk_core_is_core_file(target)) {
         return rk_fail(error, RK_ERROR_USAGE,
                        "to launch a program, put -- before it: rankle debug -- %s", target);

@@ -1,4 +1,6 @@
 #include "common/base/error.h"
+
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "faces/cli/command.h"
 #include "faces/cli/output.h"
@@ -80,6 +82,9 @@ static bool show_all(char **targets, const RkOutput *output, GError **error)
     g_autoptr(GPtrArray) dumps = g_ptr_array_new_with_free_func(g_free);
     bool has_dump = false;
     for (char **target = targets; *target; target++) {
+        if (!g_str_equal(*target, "-") && !rk_file_check_answers(*target, error)) {
+            return false;
+        }
         if (targets[1] && g_file_test(*target, G_FILE_TEST_IS_DIR)) {
             GPtrArray *found = rk_dump_files_find(*target);
             has_dump |= found->len > 0;

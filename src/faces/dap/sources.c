@@ -1,6 +1,7 @@
 #include "faces/dap/sources.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/text.h"
 #include "front_end/session/source_files.h"
 
@@ -8,7 +9,7 @@ json_t *rk_dap_describe_source(RkAdapter *adapter, const char *path)
 {
     json_t *source =
         json_pack("{s:s, s:o}", "path", path, "name", rk_dap_label(rk_text_basename(path)));
-    g_autoptr(GBytes) fetched = g_file_test(path, G_FILE_TEST_EXISTS)
+    g_autoptr(GBytes) fetched = rk_path_test(path, G_FILE_TEST_EXISTS)
                                     ? NULL
                                     : rk_session_read_source(adapter->session, path, NULL);
     if (fetched) {

@@ -1,5 +1,6 @@
 #include "faces/web/verdicts.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/text_variables.h"
@@ -56,7 +57,8 @@ typedef struct {
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat x, y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+    return !rk_path_hangs(a) && !rk_path_hangs(b) && stat(a, &x) == 0 && stat(b, &y) == 0 &&
+           x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
 // If the debugger has found the file @built at @found, returns where it would find @file, whose
@@ -71,7 +73,7 @@ static char *move_likewise(const char *file, const char *built, const char *foun
         }
     }
     if (old_length == SIZE_MAX || strncmp(file, built, old_length + 1) != 0 ||
-        g_file_test(built, G_FILE_TEST_EXISTS)) {
+        rk_path_test(built, G_FILE_TEST_EXISTS)) {
         return NULL;
     }
     return g_strdup_printf("%.*s%s", (int)new_length, found, file + old_length);
@@ -82,7 +84,7 @@ static char *move_likewise(const char *file, const char *built, const char *foun
 static const char *find_path(const Description *description, const char *file)
 {
     g_autofree char *ending = g_strconcat("/", file, NULL);
-    bool is_missing = !g_file_test(file, G_FILE_TEST_EXISTS);
+    bool is_missing = !rk_path_test(file, G_FILE_TEST_EXISTS);
     RK_FOREACH (const char, found, description->found) {
         if (g_path_is_absolute(file) ? is_same_file(file, found)
                                      : g_str_has_suffix(found, ending)) {
@@ -90,7 +92,7 @@ static const char *find_path(const Description *description, const char *file)
         }
         for (size_t i = 0; is_missing && i < description->built->len; i++) {
             g_autofree char *moved = move_likewise(file, description->built->pdata[i], found);
-            if (moved && g_file_test(moved, G_FILE_TEST_IS_REGULAR)) {
+            if (moved && rk_path_test(moved, G_FILE_TEST_IS_REGULAR)) {
                 return rk_text_intern(moved);
             }
         }

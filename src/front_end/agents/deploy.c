@@ -3,10 +3,10 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "front_end/agents/key_file.h"
 #include "node/launchers/child.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #define TICK_US (20 * G_TIME_SPAN_MILLISECOND)
 
@@ -26,7 +26,8 @@ enum {
 // One run of the starter.
 typedef struct {
     GPtrArray *nodes;
-    RkChild *child; // Owned by the RkAgents. NULL until it is started.
+    const char *group; // Their component of a heterogeneous job, or NULL.
+    RkChild *child;    // Owned by the RkAgents. NULL until it is started.
     int64_t started_us;
     bool is_settled; // It has ended, or its missing nodes have been handed on.
     bool is_retry;
@@ -48,26 +49,6 @@ static void attempt_free(gpointer attempt)
     g_free(attempt);
 }
 
-char *rk_ticket_file_choose(void)
-{
-    const char *named = g_getenv("RANKLE_SHARED_DIR");
-    const char *folder = named && *named ? named : access(".", W_OK) == 0 ? "." : g_get_home_dir();
-    g_autofree char *id = g_uuid_string_random();
-    g_autofree char *path = g_strdup_printf("%s/.rankle-key-%.8s", folder, id);
-    return g_canonicalize_filename(path, NULL);
-}
-
-bool rk_ticket_file_write(const RkAgents *agents, const char *path, GError **error)
-{
-    g_autofree char *text = rk_ticket_format(rk_hub_ticket(agents->hub));
-    if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, S_IRUSR | S_IWUSR,
-                                  error)) {
-        g_prefix_error(error, "RANKLE_SHARED_DIR must name a folder that all hosts share: ");
-        return false;
-    }
-    return true;
-}
-
 static bool is_missing(const RkNode *node)
 {
     return !node->host && !node->loss;
@@ -84,11 +65,12 @@ static GPtrArray *list_missing(const GPtrArray *nodes)
     return missing;
 }
 
-static void plan(Deployment *deployment, const GPtrArray *nodes, size_t n_groups, bool is_retry)
+static void plan(Deployment *deployment, const GPtrArray *nodes, const char *group, size_t n_shares,
+                 bool is_retry)
 {
-    for (size_t group = 0; group < n_groups; group++) {
-        Attempt attempt = {g_ptr_array_new(), .is_retry = is_retry};
-        for (size_t i = group * nodes->len / n_groups; i < (group + 1) * nodes->len / n_groups;
+    for (size_t share = 0; share < n_shares; share++) {
+        Attempt attempt = {g_ptr_array_new(), group, .is_retry = is_retry};
+        for (size_t i = share * nodes->len / n_shares; i < (share + 1) * nodes->len / n_shares;
              i++) {
             g_ptr_array_add(attempt.nodes, nodes->pdata[i]);
         }
@@ -102,15 +84,17 @@ static bool start(Deployment *deployment, Attempt *attempt, GError **error)
     RK_FOREACH (const RkNode, node, attempt->nodes) {
         g_ptr_array_add(names, (gpointer)node->name);
     }
-    char *agent[] = {deployment->program,
+    g_autofree char *option = g_strconcat("--het-group=", attempt->group, NULL);
+    char *agent[] = {option,
+                     deployment->program,
                      "agent",
                      "--dial",
                      deployment->ticket_path ? deployment->ticket_path : "-",
                      names->len == 1 ? "--as" : NULL,
                      names->pdata[0],
                      NULL};
-    g_auto(GStrv) command =
-        rk_starter_make_command(&deployment->starter, deployment->job, names, agent, error);
+    g_auto(GStrv) command = rk_starter_make_command(&deployment->starter, deployment->job, names,
+                                                    attempt->group ? agent : agent + 1, error);
     if (!command || !(attempt->child = rk_child_start(command, deployment->ticket, error))) {
         return false;
     }
@@ -141,9 +125,7 @@ static void give_up(const Deployment *deployment, const Attempt *attempt, const 
             rk_node_mark_silent(node, deployment->agents->silence_us);
             continue;
         }
-        words = words   ? words
-                : *text ? g_strndup(text, strcspn(text, "\r\n"))
-                        : g_strdup("its starter ended without a word");
+        words = words ? words : rk_child_explain_failure(attempt->child);
         words[strlen(words) - g_str_has_suffix(words, ".")] = '\0';
         bool is_dead = rk_starter_tells_of_dead_host(words);
         node->loss = is_dead ? RK_LOSS_NODE : RK_LOSS_NO_AGENT;
@@ -165,7 +147,7 @@ static void check_attempt(Deployment *deployment, Attempt *attempt, int64_t now_
     // A site's command may leave its agents running, and return.
     bool has_failed = has_ended && attempt->child->wait_status != 0;
     if (missing->len > 0 && can_split && (has_failed || is_stuck)) {
-        plan(deployment, missing, MIN(missing->len, MAX_GROUPS), true);
+        plan(deployment, missing, attempt->group, MIN(missing->len, MAX_GROUPS), true);
     } else if (has_failed || is_over) {
         give_up(deployment, attempt, missing);
     } else if (missing->len > 0) {
@@ -228,34 +210,72 @@ static bool await_connections(Deployment *deployment, GError **error)
     return ok;
 }
 
-bool rk_agents_deploy(RkAgents *agents, RkStarter starter, const char *job, const GPtrArray *hosts,
-                      GError **error)
+// Plans agents for those of @hosts that @wanted still has, and takes them out of it.
+static void plan_hosts(Deployment *deployment, const GPtrArray *hosts, const char *group,
+                       GHashTable *wanted)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    RK_FOREACH (const char, host, hosts) {
+        RkNode *node =
+            g_hash_table_remove(wanted, host) ? rk_agents_expect(deployment->agents, host) : NULL;
+        if (node && !rk_node_is_connected(node)) {
+            *node = (RkNode){node->name};
+            g_ptr_array_add(nodes, node);
+        }
+    }
+    g_ptr_array_extend(deployment->nodes, nodes, NULL, NULL);
+    plan(deployment, nodes, group,
+         rk_starter_is_per_host(&deployment->starter) ? nodes->len : MIN(nodes->len, 1), false);
+}
+
+// One srun starts processes in only one of the @components of a job.
+static void plan_all(Deployment *deployment, const GPtrArray *hosts, const GPtrArray *components)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    RK_FOREACH (char, host, hosts) {
+        g_hash_table_add(wanted, host);
+    }
+    RK_FOREACH (const RkSlurmComponent, component, components) {
+        plan_hosts(deployment, component->hosts, component->group, wanted);
+    }
+    plan_hosts(deployment, hosts, NULL, wanted);
+}
+
+static bool deploy(RkAgents *agents, RkStarter starter, const char *job, const GPtrArray *hosts,
+                   const GPtrArray *components, GError **error)
 {
     if (!rk_agents_listen(agents, error)) {
         return false;
     }
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-    RK_FOREACH (const char, host, hosts) {
-        RkNode *node = rk_agents_expect(agents, host);
-        if (!rk_node_is_connected(node)) {
-            *node = (RkNode){node->name};
-            g_ptr_array_add(nodes, node);
-        }
-    }
     g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(attempt_free);
     g_autofree char *program = rk_starter_remote_path();
     g_autofree char *ticket = rk_ticket_format(rk_hub_ticket(agents->hub));
-    g_autofree char *path = starter.needs_file ? rk_ticket_file_choose() : NULL;
+    g_autofree char *path = starter.needs_file ? rk_key_file_choose_path() : NULL;
     // Whether a shell will read the site's command is not known, so the path must need no quoting.
     if (path && !g_regex_match_simple("^[\\w./+@-]+$", path, G_REGEX_RAW, 0)) {
         g_clear_pointer(&path, g_free);
     }
     Deployment deployment = {agents, starter, job, program, ticket, path, nodes, attempts};
-    plan(&deployment, nodes, rk_starter_is_per_host(&starter) ? nodes->len : 1, false);
-    bool ok = (!path || rk_ticket_file_write(agents, path, error)) &&
-              await_connections(&deployment, error);
+    plan_all(&deployment, hosts, components);
+    g_autoptr(RkKeyFile) key = NULL;
     if (path) {
-        unlink(path);
+        rk_key_files_remove_abandoned(path);
+        key = rk_key_file_write(path, rk_hub_ticket(agents->hub), error);
     }
-    return ok;
+    return (!path || key) && await_connections(&deployment, error);
+}
+
+bool rk_agents_deploy_by_ssh(RkAgents *agents, const char *job, const GPtrArray *hosts,
+                             GError **error)
+{
+    return deploy(agents, rk_starter_choose(&rk_starter_ssh), job, hosts, NULL, error);
+}
+
+bool rk_agents_deploy_in_job(RkAgents *agents, const RkSlurmPlace *place, const GPtrArray *hosts,
+                             GError **error)
+{
+    RkStarter starter = rk_starter_choose(&rk_starter_slurm);
+    bool is_srun = starter.command == rk_starter_slurm.command;
+    return deploy(agents, starter, place->job, hosts, is_srun ? place->components : NULL, error);
 }

@@ -5,21 +5,13 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/agents/deploy.h"
+#include "front_end/agents/job_choice.h"
 #include "front_end/agents/report_gather.h"
 #include "node/launchers/slurm.h"
 
 #include <netdb.h>
 
 #define LIST_PATIENCE_US G_TIME_SPAN_MINUTE
-
-// One job, put together from the parts that the nodes have listed.
-typedef struct {
-    RkFoundJob *found;
-    const char *launcher, *command, *step;
-    uint32_t n_seen;
-    bool fits;
-    GArray *links; // RkTcpLink.
-} Candidate;
 
 typedef struct {
     RkAgents *agents;
@@ -44,8 +36,9 @@ void rk_found_job_free(RkFoundJob *job)
 
 static void candidate_free(gpointer data)
 {
-    Candidate *candidate = data;
+    RkJobCandidate *candidate = data;
     rk_found_job_free(candidate->found);
+    g_ptr_array_unref(candidate->steps);
     g_array_unref(candidate->links);
     g_free(candidate);
 }
@@ -62,18 +55,24 @@ static void append_links(GArray *links, const GPtrArray *more)
     }
 }
 
-static Candidate *find_candidate(Search *search, const RkJobPart *part)
+static RkJobCandidate *find_candidate(Search *search, const RkJobPart *part)
 {
-    RK_FOREACH (Candidate, candidate, search->candidates) {
+    RK_FOREACH (RkJobCandidate, candidate, search->candidates) {
         if (part->key && candidate->found->key == part->key) {
             return candidate;
         }
     }
     RkFoundJob found = {part->key, part->script, part->size, g_ptr_array_new(),
                         rk_node_ranks_new()};
-    Candidate *candidate = g_new(Candidate, 1);
-    *candidate = (Candidate){g_memdup2(&found, sizeof found), part->launcher, part->command,
-                             .links = links_new()};
+    RkJobCandidate *candidate = g_new(RkJobCandidate, 1);
+    *candidate = (RkJobCandidate){g_memdup2(&found, sizeof found),
+                                  part->launcher,
+                                  part->command,
+                                  part->program,
+                                  g_ptr_array_new(),
+                                  part->use,
+                                  part->pid,
+                                  .links = links_new()};
     g_ptr_array_add(search->candidates, candidate);
     return candidate;
 }
@@ -88,18 +87,29 @@ static bool is_linked_to_launcher(const Search *search, const RkJobPart *part)
     return false;
 }
 
+static bool part_fits(const Search *search, const RkNode *node, const RkJobPart *part)
+{
+    const RkSlurmComponent *component = search->slurm.component;
+    return search->slurm.step ? search->slurm.step == part->slurm_step
+           : component
+               ? g_ptr_array_find_with_equal_func(component->hosts, node->name, g_str_equal, NULL)
+               : !search->near_ends || is_linked_to_launcher(search, part);
+}
+
 static void add_part(Search *search, RkNode *node, const RkJobPart *part)
 {
     if ((search->slurm.job && search->slurm.job != part->slurm_job) ||
         (search->key && search->key != part->key)) {
         return;
     }
-    Candidate *candidate = find_candidate(search, part);
+    RkJobCandidate *candidate = find_candidate(search, part);
     RkFoundJob *found = candidate->found;
-    candidate->step = candidate->step ? candidate->step : part->slurm_step;
-    candidate->fits |= search->slurm.step  ? search->slurm.step == part->slurm_step
-                       : search->near_ends ? is_linked_to_launcher(search, part)
-                                           : true;
+    if (part->slurm_step && !g_ptr_array_find(candidate->steps, part->slurm_step, NULL)) {
+        g_ptr_array_add(candidate->steps, (gpointer)part->slurm_step);
+    }
+    candidate->program = candidate->program == part->program ? part->program : NULL;
+    candidate->use = MIN(candidate->use, part->use);
+    candidate->fits |= (part->key || search->slurm.job) && part_fits(search, node, part);
     append_links(candidate->links, part->links);
     if (!g_hash_table_contains(found->placement, node)) {
         g_ptr_array_add(found->nodes, node);
@@ -133,11 +143,13 @@ static void list_jobs(Search *search, size_t first)
                                         merge_job_list, search, nodes});
 }
 
-static bool visit(Search *search, const RkStarter *starter, const char *job, const GPtrArray *hosts,
+// Has agents started on @hosts, by srun if @is_in_job, and asks them for their jobs.
+static bool visit(Search *search, bool is_in_job, const char *job, const GPtrArray *hosts,
                   GError **error)
 {
     size_t first = search->candidates->len ? search->agents->nodes->len : 0;
-    if (!rk_agents_deploy(search->agents, rk_starter_choose(starter), job, hosts, error)) {
+    if (is_in_job ? !rk_agents_deploy_in_job(search->agents, &search->slurm, hosts, error)
+                  : !rk_agents_deploy_by_ssh(search->agents, job, hosts, error)) {
         return false;
     }
     list_jobs(search, first);
@@ -180,11 +192,11 @@ static bool follow_links(Search *search, const GArray *links, GError **error)
         if (hosts->len == 0) {
             break;
         }
-        if (!visit(search, &rk_starter_ssh, NULL, hosts, error)) {
+        if (!visit(search, false, NULL, hosts, error)) {
             return false;
         }
         links = NULL;
-        RK_FOREACH (const Candidate, candidate, search->candidates) {
+        RK_FOREACH (const RkJobCandidate, candidate, search->candidates) {
             if (candidate->fits && candidate->n_seen < candidate->found->size) {
                 links = candidate->links;
             }
@@ -193,9 +205,38 @@ static bool follow_links(Search *search, const GArray *links, GError **error)
     return true;
 }
 
+// A step may only start the job, as a shell does, or hold a part of it, as that of mpirun's daemons
+// does. The rest is then on any of the allocation's hosts.
+static bool look_beyond_step(Search *search, GError **error)
+{
+    const RkJobCandidate *best = rk_job_candidates_best(search->candidates);
+    bool is_shell = best && best->use == RK_STEP_SHELL;
+    if (!best || (!is_shell && best->n_seen >= best->found->size)) {
+        return true;
+    }
+    g_autoptr(GPtrArray) all = rk_slurm_place_hosts(&search->slurm), others = g_ptr_array_new();
+    RK_FOREACH (char, host, all) {
+        if (!g_hash_table_contains(search->agents->by_name, rk_text_intern(host))) {
+            g_ptr_array_add(others, host);
+        }
+    }
+    if (others->len > 0 && !visit(search, true, NULL, others, error)) {
+        return false;
+    }
+    RK_FOREACH (RkJobCandidate, candidate, is_shell ? search->candidates : NULL) {
+        candidate->fits |= candidate->use == RK_STEP_JOB;
+    }
+    return true;
+}
+
 static bool visit_slurm_job(Search *search, GError **error)
 {
-    return visit(search, &rk_starter_slurm, search->slurm.job, search->slurm.hosts, error);
+    if (search->slurm.step) {
+        return visit(search, true, NULL, search->slurm.step_hosts, error) &&
+               look_beyond_step(search, error);
+    }
+    g_autoptr(GPtrArray) hosts = rk_slurm_place_hosts(&search->slurm);
+    return visit(search, true, NULL, hosts, error);
 }
 
 static bool follow_hints(Search *search, const RkJobHints *hints, GError **error)
@@ -226,50 +267,20 @@ static bool follow_user(Search *search, const RkJobLocation *where, GError **err
 {
     // With a site's own command, the job need not be Slurm's.
     if (where->hosts && (!where->job || rk_starter_choose(&rk_starter_ssh).needs_file)) {
-        return visit(search, &rk_starter_ssh, where->job, where->hosts, error);
+        return visit(search, false, where->job, where->hosts, error);
     }
     return rk_slurm_find(where->job, search->agents->silence_us, &search->slurm, error) &&
-           (where->hosts ? visit(search, &rk_starter_ssh, NULL, where->hosts, error)
+           (where->hosts ? visit(search, false, NULL, where->hosts, error)
                          : visit_slurm_job(search, error));
-}
-
-static void append_candidate(const Search *search, const Candidate *candidate, GString *list)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    RK_FOREACH (const RkNode, node, candidate->found->nodes) {
-        g_ptr_array_add(names, (gpointer)node->name);
-    }
-    g_autofree char *hosts = rk_host_list_format(names, SIZE_MAX);
-    if (search->slurm.job && candidate->step) {
-        g_string_append_printf(list, "\n  --job %s.%s", search->slurm.job, candidate->step);
-    } else {
-        g_string_append_printf(list, "\n  --hosts '%s'", hosts);
-    }
-    g_string_append_printf(list, "  %s, %u rank%s: %s", candidate->launcher, candidate->n_seen,
-                           candidate->n_seen == 1 ? "" : "s", candidate->command);
 }
 
 static RkFoundJob *choose(const Search *search, GError **error)
 {
-    Candidate *chosen = NULL;
-    size_t count = 0;
-    g_autoptr(GString) list = g_string_new(NULL);
-    RK_FOREACH (Candidate, candidate, search->candidates) {
-        if (candidate->fits && candidate->found->key) {
-            chosen = candidate;
-            count++;
-            append_candidate(search, candidate, list);
-        } else if (candidate->fits && search->slurm.job && count == 0) {
-            chosen = candidate;
-        }
-    }
-    if (count > 1) {
-        g_set_error(error, RK_ERROR, RK_ERROR_USAGE,
-                    "there are %zu jobs; name one as below, by --program, or by its launcher's "
-                    "process id:%s",
-                    count, list->str);
+    if (!rk_job_candidates_check_one(search->candidates, search->slurm.name, search->program,
+                                     error)) {
         return NULL;
     }
+    RkJobCandidate *chosen = rk_job_candidates_best(search->candidates);
     g_autofree char *lost = rk_agents_describe_unreached(search->agents);
     if (!chosen) {
         g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "no ranks of %s were found%s%s",

@@ -1,4 +1,6 @@
 #include "front_end/check/check.h"
+
+#include "common/base/hung_files.h"
 #include "front_end/check/mpi_follower.h"
 #include "front_end/watch/standby.h"
 
@@ -45,7 +47,8 @@ static bool check_program(const RkChecker *checker, const RkPlan *plan, char **l
 {
     g_autoptr(GError) refusal = NULL;
     for (char **word = launch; *word && !rk_program_is_python(rk_text_basename(*word)); word++) {
-        g_autofree char *path = g_find_program_in_path(*word);
+        g_autofree char *path =
+            strchr(*word, '/') && rk_path_hangs(*word) ? NULL : g_find_program_in_path(*word);
         if (!path || !is_candidate(plan, path)) {
             continue;
         }
@@ -57,7 +60,9 @@ static bool check_program(const RkChecker *checker, const RkPlan *plan, char **l
                 *word);
         } else if (checker->family->admits) {
             g_autoptr(GPtrArray) files = rk_program_files_of_path(path);
-            checker->family->admits(checker, files, &(const char *){0}, &failure);
+            if (files) {
+                checker->family->admits(checker, files, &(const char *){0}, &failure);
+            }
         }
         if (!failure) {
             return true;

@@ -123,6 +123,8 @@ char *rk_diagnostic_describe(const RkDiagnostic *diagnostic)
                                path, diagnostic->other_binary);
     case RK_DIAGNOSTIC_REPLACED:
         return g_strdup_printf("%s has been rebuilt or removed since the process loaded it.", path);
+    case RK_DIAGNOSTIC_UNREAD_FILES:
+        return g_strdup_printf("Not all was examined: %s.", diagnostic->detail);
     case RK_DIAGNOSTIC_MISSING_LIBRARY:
         return g_strdup_printf("%s needs %s, which the loader does not find.", name,
                                diagnostic->other_binary);
@@ -184,6 +186,7 @@ static const char *const fixed_remedies[RK_DIAGNOSTIC_PYTHON_LINE_MOVED + 1] = {
          "speed. CMake: -DCMAKE_CUDA_FLAGS=-G."),
     [RK_DIAGNOSTIC_NO_DEVICE_DEBUG_INFO] = "Rebuild it with nvcc's -G.",
     [RK_DIAGNOSTIC_REPLACED] = "Start the program again.",
+    [RK_DIAGNOSTIC_UNREAD_FILES] = "Check the file systems, and try again once they answer.",
     [RK_DIAGNOSTIC_MISSING_LIBRARY] =
         "Name its folder: export LD_LIBRARY_PATH=FOLDER:$LD_LIBRARY_PATH",
     [RK_DIAGNOSTIC_NOT_LOADED] = "A breakpoint there waits until the program loads or imports it.",

@@ -345,6 +345,11 @@ static void describe_notice(const void *body, GString *text)
 {
     const RkRunNotice *notice = body;
     switch (notice->kind) {
+    case RK_RUN_NOTICE_HUNG_SOURCE:
+        g_string_append_printf(
+            text, "%s is on a file system that does not answer, so sources there are not shown.",
+            notice->name);
+        break;
     case RK_RUN_NOTICE_NO_GPU_DEBUGGER:
         g_string_append_printf(
             text, "It has kernels, but %s is not in PATH, so only its host's code can be debugged.",

@@ -1,6 +1,7 @@
 /* sarif.c: a report's findings as SARIF 2.1.0, for CI systems. */
 #include "front_end/render/render.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/json_writer.h"
@@ -191,7 +192,7 @@ static void put_invocation(RkJsonWriter *json, const RkReport *report)
 
 char *rk_render_sarif(const RkReport *report, const RkRenderOptions *options)
 {
-    g_autofree char *current = g_get_current_dir(), *folder = g_strconcat(current, "/", NULL);
+    g_autofree char *current = rk_current_folder(), *folder = g_strconcat(current, "/", NULL);
     g_autoptr(GHashTable) uris = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     RkJsonWriter *json = rk_json_writer_new();
     rk_json_writer_open_object(json, NULL);

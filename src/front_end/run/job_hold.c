@@ -4,6 +4,7 @@
 #include "common/base/host_list.h"
 #include "common/base/scoped.h"
 #include "common/base/task.h"
+#include "node/launchers/slurm.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -36,8 +37,11 @@ static bool start_debugger(RkHold *hold, pid_t launch)
 
 static char *format_join_command(const RkReport *report, pid_t launch)
 {
-    const char *job = g_getenv("SLURM_JOB_ID");
-    if (job) {
+    const RkLabel *only = report->hosts->items->len == 1 ? report->hosts->items->pdata[0] : NULL;
+    bool is_all_here = only && g_str_equal(only->text, g_get_host_name());
+    const char *job = rk_slurm_own_job_name();
+    // salloc's command runs outside the job's nodes, where --job does not look.
+    if (job && (!is_all_here || g_getenv("SLURMD_NODENAME"))) {
         return g_strdup_printf("rankle debug --job %s", job);
     }
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();

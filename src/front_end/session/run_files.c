@@ -5,7 +5,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/rank_interface/write_log.h"
-#include "front_end/agents/deploy.h"
+#include "front_end/agents/key_file.h"
 #include "front_end/render/comparison_text.h"
 #include "front_end/watch/launch.h"
 
@@ -35,7 +35,7 @@ static bool enter_folder(RkLaunchPlan *plan, const char *folder, GError **error)
 // The log lies beside the key's file, where ranks on other hosts can reach it.
 static char *make_log(void)
 {
-    g_autofree char *key = rk_ticket_file_choose(), *shared = g_path_get_dirname(key);
+    g_autofree char *key = rk_key_file_choose_path(), *shared = g_path_get_dirname(key);
     for (const char **folder = (const char *[]){shared, g_get_tmp_dir(), NULL}; *folder; folder++) {
         g_autofree char *path = g_build_filename(*folder, ".rankle-writes-XXXXXX", NULL);
         rk_autofd int fd = g_mkstemp(path);

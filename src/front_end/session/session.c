@@ -1,5 +1,6 @@
 #include "front_end/session/session.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/session/app_tasks.h"
@@ -63,7 +64,7 @@ RkSession *rk_session_new(const RkSessionOptions *options)
         .comparing = rk_comparison_state_new(),
         .script = rk_script_state_new(),
         .transcript = rk_transcript_new(),
-        .folder = g_get_current_dir(),
+        .folder = rk_current_folder(),
         .apps = g_ptr_array_new_with_free_func((GDestroyNotify)rk_app_free),
         .sets =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),

@@ -1,6 +1,7 @@
 #include "front_end/session/source_files.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "common/protocol/source_messages.h"
@@ -55,6 +56,9 @@ GBytes *rk_session_read_source(RkSession *session, const char *path, GError **er
     bool is_absolute = g_path_is_absolute(path);
     GBytes *bytes = is_absolute ? rk_source_load(path) : NULL;
     bytes = !bytes && is_absolute ? read_from_ranks(session, path) : bytes;
+    if (!bytes && !rk_file_check_answers(path, error)) {
+        return NULL;
+    }
     if (!bytes && g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_set_error(error, RK_ERROR, RK_ERROR_FORMAT,
                     "%s cannot be read, or is no plain file of at most 16 MiB", path);

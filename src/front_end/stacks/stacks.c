@@ -1,6 +1,7 @@
 #include "front_end/stacks/stacks.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/text.h"
 #include "common/protocol/report_message.h"
 #include "front_end/agents/report_gather.h"
@@ -52,6 +53,8 @@ bool rk_stacks_add_target(RkStacksRequest *request, const char *target, GError *
     if (g_ascii_string_to_unsigned(target, 10, 1, G_MAXINT32, &number, NULL)) {
         pid_t pid = (pid_t)number;
         g_array_append_val(request->pids, pid);
+    } else if (!rk_file_check_answers(target, error)) {
+        return false;
     } else if (g_file_test(target, G_FILE_TEST_IS_DIR)) {
         if (!add_folder(request, target, error)) {
             return false;

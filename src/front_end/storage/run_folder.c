@@ -1,6 +1,7 @@
 #include "front_end/storage/run_folder.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/same_file.h"
 #include "common/base/scoped.h"
 #include "front_end/render/render.h"
@@ -30,6 +31,9 @@ static void draft_free(gpointer data)
 bool rk_run_folder_init(RkRunFolder *folder, const char *path, GError **error)
 {
     *folder = (RkRunFolder){g_strdup(path)};
+    if (path && !rk_file_check_answers(path, error)) {
+        return false;
+    }
     return !path || (g_mkdir_with_parents(path, S_IRWXU) == 0 && access(path, W_OK | X_OK) == 0) ||
            rk_fail_errno(error, "--dir: cannot write into '%s'", path);
 }
@@ -56,14 +60,20 @@ void rk_run_folder_begin_report(RkRunFolder *folder)
 
 bool rk_run_folder_make(RkRunFolder *folder, GError **error)
 {
-    if (folder->path) {
+    // A hung file system is a common cause of a job's hang, and must not take the report with it.
+    g_autofree char *inside =
+        g_build_filename(folder->path ? folder->path : ".", ".rankle-probe", NULL);
+    bool hangs = rk_path_hangs(inside);
+    if (folder->path && !hangs) {
         return true;
     }
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *path = g_date_time_format(now, "rankle-%Y%m%d-%H%M%S-XXXXXX");
+    g_autofree char *name = g_date_time_format(now, "rankle-%Y%m%d-%H%M%S-XXXXXX"),
+                    *path = g_build_filename(hangs ? g_get_tmp_dir() : "", name, NULL);
     if (!g_mkdtemp(path)) {
         return rk_fail_errno(error, "cannot make a folder here; --dir names another place");
     }
+    g_free(folder->path);
     folder->path = g_steal_pointer(&path);
     return true;
 }
@@ -80,7 +90,7 @@ static bool is_own_report(const RkRunFolder *folder, uint32_t number)
 // numbers shift if the user removes reports. Returns false if the report is not in the folder.
 static bool locate_report(const RkRunFolder *folder, uint32_t *number)
 {
-    if (!folder->number) {
+    if (!folder->number || rk_path_hangs(folder->path)) {
         return false;
     }
     if (is_own_report(folder, *number = folder->number) ||

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/agents/deploy.h"
+#include "front_end/agents/key_file.h"
 #include "node/launchers/slurm.h"
 
 static void await_watching(RkAgents *agents)
@@ -22,8 +23,8 @@ static void deploy_in_job(RkWatch *watch, const char *job)
     RkAgents *agents = watch->agents;
     agents->progress = watch->progress;
     if (rk_slurm_find_own(job, agents->silence_us, &place, NULL)) {
-        rk_agents_deploy(agents, rk_starter_choose(&rk_starter_slurm), place.job, place.hosts,
-                         NULL);
+        g_autoptr(GPtrArray) hosts = rk_slurm_place_hosts(&place);
+        rk_agents_deploy_in_job(agents, &place, hosts, NULL);
     }
     agents->progress = (RkProgress){0};
     await_watching(agents);
@@ -39,7 +40,8 @@ static bool prepare_for_agents(RkWatch *watch, const char *slurm_job, GError **e
         watch->slurm_job = rk_text_intern(slurm_job);
         deploy_in_job(watch, slurm_job);
     }
-    return !is_first || rk_ticket_file_write(watch->agents, watch->ticket_path, error);
+    return !is_first || (watch->key_file = rk_key_file_write(
+                             watch->ticket_path, rk_hub_ticket(watch->agents->hub), error));
 }
 
 bool rk_watch_other_hosts(RkWatch *watch, const RkRemoteLaunchEvent *event, GError **error)

@@ -3,7 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
-#include "front_end/agents/deploy.h"
+#include "front_end/agents/key_file.h"
 #include "front_end/render/conclusion.h"
 #include "front_end/verdict/graph_lists.h"
 #include "front_end/verdict/judge.h"
@@ -15,7 +15,7 @@ static RkWatch *make_watch(RkAgents *agents, const RkWatchOptions *options, bool
     RkWatch *watch = g_new(RkWatch, 1);
     *watch = (RkWatch){agents,
                        g_strconcat("rankle-", id, NULL),
-                       rk_ticket_file_choose(),
+                       rk_key_file_choose_path(),
                        .jobs = g_ptr_array_new_with_free_func((GDestroyNotify)rk_job_history_free),
                        g_hash_table_new(NULL, NULL),
                        .progress = options->progress,
@@ -49,6 +49,7 @@ RkWatch *rk_watch_new(const RkWatchOptions *options, GError **error)
     RkAgents *agents = rk_agents_new((RkProgress){0});
     g_autoptr(RkWatch) watch = make_watch(agents, options, true);
     const RkWatchRequest *common = rk_message_as(agents->greeting, &rk_watch_request_schema);
+    rk_key_files_remove_abandoned(watch->ticket_path);
     RkWatchRequest request = *common;
     request.is_local = true;
     return rk_agents_start_local(agents, error) &&
@@ -75,9 +76,7 @@ void rk_watch_free(RkWatch *watch)
 
 void rk_watch_dismiss(RkWatch *watch)
 {
-    if (watch->agents->hub) {
-        unlink(watch->ticket_path);
-    }
+    g_clear_pointer(&watch->key_file, rk_key_file_free);
     rk_agents_dismiss(watch->agents);
     G_GNUC_UNUSED g_autoptr(RkLock) turn = rk_lock_take(&watch->jobs_lock);
     g_ptr_array_set_size(watch->jobs, 0);

@@ -47,4 +47,5 @@ struct RkWatch {
     int64_t round_start_us, round_end_us; /* Of the last round. */
     int64_t answered_us;                  /* The last round that was completed. */
     RkLock jobs_lock;
+    struct RkKeyFile *key_file; /* Set once it is written to @ticket_path. */
 };

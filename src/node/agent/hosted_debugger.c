@@ -1,5 +1,6 @@
 #include "node/agent/hosted_debugger.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "node/agent/handoff_client.h"
 #include "node/target/yama.h"
@@ -26,7 +27,7 @@ static int connect_if_refused(const RkStacksRequest *what)
 // this agent still listens at the session's.
 static bool start_hosted_agent(int fd, RkWatchRequest watch)
 {
-    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *folder = rk_current_folder();
     G_GNUC_UNUSED g_autofree char *address = watch.address =
         g_strconcat(watch.address, "-hosted", NULL);
     watch.is_hosted = true;

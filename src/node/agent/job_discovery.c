@@ -6,6 +6,8 @@
 #include "node/agent/run_client.h"
 #include "node/launchers/launcher_sockets.h"
 #include "node/launchers/rank_groups.h"
+#include "node/launchers/shell_step.h"
+#include "node/launchers/slurm.h"
 
 #include <string.h>
 
@@ -40,6 +42,22 @@ static const char *get_command(const RkProcess *process)
     return rk_text_intern_printf("%.100s", shown);
 }
 
+static bool is_batch_script(RkProcess *process)
+{
+    return process->parent && g_str_equal(process->parent->stat.name, "slurmstepd") &&
+           get_variable(process, "SLURM_JOB_ID") && !get_variable(process, "SLURM_STEP_ID");
+}
+
+// A process that has come by ssh, or that salloc's command has started, is in no step.
+static const char *find_step(RkProcess *process)
+{
+    const char *id = get_variable(process, "SLURM_STEP_ID");
+    while (!id && process && !is_batch_script(process)) {
+        process = process->parent;
+    }
+    return process ? rk_slurm_step_name(id) : NULL;
+}
+
 static void add_group(const RkProcessTree *tree, const RkRankGroup *group, const char *program,
                       RkJobList *list)
 {
@@ -54,8 +72,11 @@ static void add_group(const RkProcessTree *tree, const RkRankGroup *group, const
         .key = rk_text_intern(job->key),
         .launcher = rk_text_intern(job->launcher),
         .command = get_command(rk_rank_group_program(group)),
+        .program = rk_process_program((RkProcess *)rk_rank_group_program(group)),
         .slurm_job = get_variable(root, "SLURM_JOB_ID"),
-        .slurm_step = get_variable(root, "SLURM_STEP_ID"),
+        .slurm_step = find_step(root),
+        .use = rk_group_step_use(group),
+        .pid = group->launcher ? group->launcher->pid : root->pid,
         .size = job->size,
         .ranks = rk_rank_set_copy(group->ranks),
         .is_held = rk_run_client_is_held(member->pid),
@@ -66,12 +87,6 @@ static void add_group(const RkProcessTree *tree, const RkRankGroup *group, const
         // Its far end may as well be the user's own computer.
         add_link(&login, &part->links)->far_address = NULL;
     }
-}
-
-static bool is_batch_script(RkProcess *process)
-{
-    return process->parent && g_str_equal(process->parent->stat.name, "slurmstepd") &&
-           get_variable(process, "SLURM_JOB_ID") && !get_variable(process, "SLURM_STEP_ID");
 }
 
 RkMessage *rk_discover_jobs(const char *program)
@@ -88,7 +103,8 @@ RkMessage *rk_discover_jobs(const char *program)
         if (is_batch_script(process)) {
             RkJobPart *part = rk_schema_list_add(&rk_job_part_schema, &list.parts);
             *part = (RkJobPart){.slurm_job = get_variable(process, "SLURM_JOB_ID"),
-                                .slurm_step = "batch",
+                                .slurm_step = find_step(process),
+                                .use = rk_shell_step_use(process),
                                 .script = process->pid};
         }
     }
@@ -133,6 +149,15 @@ static GPtrArray *list_launchers(const RkProcessTree *tree, const GArray *pids)
     return launchers;
 }
 
+static void drop_shell_starters(GPtrArray *launchers)
+{
+    for (size_t i = launchers->len; i-- > 0 && launchers->len > 1;) {
+        if (rk_launcher_starts_shell(launchers->pdata[i])) {
+            g_ptr_array_remove_index(launchers, i);
+        }
+    }
+}
+
 static bool check_is_one(const GPtrArray *launchers, GError **error)
 {
     g_autoptr(GString) list = g_string_new(NULL);
@@ -170,6 +195,7 @@ RkMessage *rk_discover_hints(const GArray *pids, const RkJob *job, GError **erro
         return rk_message_pack_and_clear(&rk_job_hints_schema, &hints);
     }
     g_autoptr(GPtrArray) launchers = list_launchers(tree, pids);
+    drop_shell_starters(launchers);
     if (!check_is_one(launchers, error)) {
         return NULL;
     }

@@ -1,5 +1,6 @@
 #include "node/checkers/code_place.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 
 static const RkUnit *find_unit(const RkBinary *binary, Dwarf_Die *function)
@@ -27,7 +28,8 @@ bool rk_code_place_find(RkBinary *binary, uint64_t pc, RkCodePlace *place)
         return false;
     }
     const char *path = rk_unit_resolve(place->unit, place->file);
-    return !rk_binary_is_older(binary, path) && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+    return !rk_file_hangs(path) && !rk_binary_is_older(binary, path) &&
+           g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
            g_file_get_contents(path, &place->source, NULL, NULL);
 }
 

@@ -1,5 +1,6 @@
 #include "node/checkers/gpu_code.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/checkers/regexes.h"
@@ -78,7 +79,7 @@ static RkGpuCode judge_python(const GPtrArray *patterns, const RkFrame *frame)
 {
     bool is_library = rk_frame_is_python_library(frame) ||
                       (rk_regexes_match(patterns, FRAMEWORK_SCRIPT, frame->file) &&
-                       access(frame->file, F_OK) != 0);
+                       (!rk_path_hangs(frame->file) && access(frame->file, F_OK) != 0));
     return is_library ? RK_GPU_CODE_FRAMEWORK : RK_GPU_CODE_OTHER;
 }
 

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/hung_file_notes.h"
 #include "node/checkers/checker.h"
 #include "node/checkers/log_list.h"
 #include "node/checkers/records.h"
@@ -241,6 +242,7 @@ static RkReport *merge_files(const char *folder, const GPtrArray *names,
     }
     report->checker = report->checker ? report->checker : rk_text_intern("a sanitizer");
     rk_tally_finish(tally, suppressions, report);
+    rk_report_note_hung_files(report);
     rk_report_sort(report);
     append_rules(set, rules);
     return g_steal_pointer(&report);

@@ -1,5 +1,6 @@
 #include "node/checkers/noise.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/runtimes/frame_roles.h"
@@ -121,7 +122,7 @@ static bool is_pooled(const RkDefect *defect)
         if (is_in(stack, i, pools)) {
             return true;
         }
-        if (frame->file && access(frame->file, F_OK) == 0) {
+        if (frame->file && (rk_path_hangs(frame->file) || access(frame->file, F_OK) == 0)) {
             return false;
         }
         if (rk_path_is_in_python_package(frame->module) && !is_in(stack, i, foreign_calls) &&

@@ -1,5 +1,7 @@
 #include "node/checkers/numpy_errstate.h"
 
+#include "common/base/hung_files.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -20,7 +22,7 @@ static const char *find_line_before(const char *text, const char *line)
 bool rk_numpy_ignores_errors_at(const char *path, uint32_t line)
 {
     g_autofree char *text = NULL;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+    if (rk_file_hangs(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
         !g_file_get_contents(path, &text, NULL, NULL)) {
         return false;
     }

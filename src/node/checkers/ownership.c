@@ -1,5 +1,6 @@
 #include "node/checkers/ownership.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
 #include "node/checkers/gpu_code.h"
@@ -73,7 +74,7 @@ static bool is_tools(const RkJudge *judge, const RkFrame *frame)
 // taken for the C library's.
 static bool is_users(const RkFrame *frame)
 {
-    bool has_source = frame->file && access(frame->file, F_OK) == 0;
+    bool has_source = frame->file && (rk_path_hangs(frame->file) || access(frame->file, F_OK) == 0);
     if (!frame->module) {
         return frame->file && !rk_path_is_in_python_package(frame->file) &&
                (has_source || g_path_is_absolute(frame->file));

@@ -30,10 +30,12 @@ GPtrArray *rk_program_files_of_process(pid_t pid)
 
 GPtrArray *rk_program_files_of_path(const char *path)
 {
+    g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(g_free);
+    if (!rk_file_list_libraries(path, libraries, NULL, NULL)) {
+        return NULL;
+    }
     GPtrArray *files = g_ptr_array_new();
     add_file(files, path);
-    g_autoptr(GPtrArray) libraries = g_ptr_array_new_with_free_func(g_free);
-    rk_file_list_libraries(path, libraries, NULL, NULL);
     RK_FOREACH (const char, library, libraries) {
         add_file(files, library);
     }

@@ -1,5 +1,7 @@
 /* sanitizer_log.c: reads the text of GCC's and Clang's sanitizers, and that of gpu-api and mpi. */
 #include "common/base/text.h"
+
+#include "common/base/hung_files.h"
 #include "node/checkers/local_variables.h"
 #include "node/checkers/log.h"
 
@@ -88,7 +90,7 @@ static void widen_path(char *function, char **path)
 {
     for (char *space = function; **path != '/' && (space = strchr(space, ' ')); space++) {
         g_autofree char *longer = g_strconcat(space + 1, " ", *path, NULL);
-        if (g_file_test(longer, G_FILE_TEST_EXISTS)) {
+        if (rk_path_test(longer, G_FILE_TEST_EXISTS)) {
             *space = '\0';
             g_free(*path);
             *path = g_steal_pointer(&longer);

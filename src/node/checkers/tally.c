@@ -1,5 +1,6 @@
 #include "node/checkers/tally.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/checkers/heap_merge.h"
@@ -80,7 +81,8 @@ static RkFrame keep_frame(RkFrame frame)
         frame.address = 0;
     }
     // GCC's sanitizers give a file as the compiler was given it.
-    if (frame.file && !g_path_is_absolute(frame.file) && access(frame.file, F_OK) == 0) {
+    if (frame.file && !g_path_is_absolute(frame.file) &&
+        rk_path_test(frame.file, G_FILE_TEST_EXISTS)) {
         g_autofree char *path = g_canonicalize_filename(frame.file, NULL);
         frame.file = rk_text_intern(path);
     }

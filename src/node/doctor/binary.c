@@ -1,6 +1,7 @@
 #include "node/doctor/binary.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -143,6 +144,10 @@ static int find_local_debug_file(Dwfl_Module *module, void **data, const char *n
                                  Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
                                  char **found)
 {
+    if (rk_debug_file_search_hangs(module, file, link)) {
+        *data = module; // Marks the module; see binary_open().
+        return -1;
+    }
     g_autofree char *servers = g_strdup(g_getenv("DEBUGINFOD_URLS"));
     g_unsetenv("DEBUGINFOD_URLS");
     int fd = dwfl_standard_find_debuginfo(module, data, name, base, file, link, crc, found);
@@ -156,6 +161,9 @@ static RkBinary *binary_open(const char *path, GError **error)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_local_debug_file,
                                              .section_address = dwfl_offline_section_address};
+    if (!rk_file_check_answers(path, error)) {
+        return NULL;
+    }
     struct stat file;
     if (stat(path, &file) != 0 || access(path, R_OK) != 0) {
         rk_fail_errno(error, "cannot read %s", path);
@@ -186,8 +194,12 @@ static RkBinary *binary_open(const char *path, GError **error)
                        .module = module,
                        .file = file};
     Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
-    binary.problem = rk_debug_file_problem(module, dwarf, binary.name);
-    if (dwarf) {
+    void **mark;
+    dwfl_module_info(module, &mark, NULL, NULL, NULL, NULL, NULL, NULL);
+    bool hangs = dwarf ? rk_debug_file_parts_hang(dwarf) : *mark != NULL;
+    binary.problem = hangs ? rk_debug_file_describe_hang(binary.name)
+                           : rk_debug_file_problem(module, dwarf, binary.name);
+    if (dwarf && !hangs) {
         binary.debug_info = rk_debug_info_new(dwarf);
         read_units(&binary, dwarf);
     }
@@ -214,6 +226,9 @@ void rk_binary_cache_free(RkBinaryCache *binary_cache)
 
 RkBinary *rk_binary_cache_open(RkBinaryCache *binary_cache, const char *path, GError **error)
 {
+    if (rk_path_hangs(path) && !rk_file_check_answers(path, error)) {
+        return NULL;
+    }
     g_autofree char *real = realpath(path, NULL);
     path = real ? real : path;
     RkBinary *binary = g_hash_table_lookup(binary_cache->binaries, path);
@@ -225,7 +240,7 @@ RkBinary *rk_binary_cache_open(RkBinaryCache *binary_cache, const char *path, GE
 
 void rk_binary_cache_refresh(RkBinaryCache *binary_cache, const char *path)
 {
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *real = rk_path_hangs(path) ? NULL : realpath(path, NULL);
     const RkBinary *known = real ? g_hash_table_lookup(binary_cache->binaries, real) : NULL;
     struct stat file;
     if (known && stat(real, &file) == 0 &&
@@ -242,13 +257,13 @@ void rk_binary_cache_refresh(RkBinaryCache *binary_cache, const char *path)
 static void browse_folder(RkBinaryCache *binary_cache, const char *folder, GPtrArray *folders,
                           GPtrArray *found, int64_t deadline_us)
 {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = rk_path_hangs(folder) ? NULL : g_dir_open(folder, 0, NULL);
     for (const char *name;
          entries && (name = g_dir_read_name(entries)) && g_get_monotonic_time() < deadline_us;) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat file;
         if (*name == '.' || rk_text_matches(name, "site-packages node_modules") ||
-            lstat(path, &file) != 0) {
+            rk_path_hangs(path) || lstat(path, &file) != 0) {
             continue;
         }
         bool is_library =
@@ -299,7 +314,7 @@ bool rk_binary_is_foreign(const RkBinary *binary)
     }
     bool has_sources = false;
     RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
-        has_sources = has_sources || access(unit->file, F_OK) == 0;
+        has_sources = has_sources || rk_path_test(unit->file, G_FILE_TEST_EXISTS);
     }
     return !has_sources &&
            (strstr(binary->path, "-packages/") || is_in_conda_environment(binary->path));
@@ -363,6 +378,6 @@ GHashTable *rk_binary_list_sources(const RkBinary *binary)
 bool rk_binary_is_older(const RkBinary *binary, const char *file)
 {
     struct stat source;
-    return stat(file, &source) == 0 &&
+    return !rk_path_hangs(file) && stat(file, &source) == 0 &&
            source.st_mtime * G_USEC_PER_SEC > binary->modified_us + RK_COPY_SLACK_US;
 }

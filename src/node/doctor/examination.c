@@ -1,6 +1,7 @@
 #include "node/doctor/examination.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -19,6 +20,12 @@ static void add_binary(RkBinaryCache *binary_cache, const char *path, GPtrArray 
     if (binary && !g_ptr_array_find(binaries, binary, NULL)) {
         g_ptr_array_add(binaries, binary);
     }
+}
+
+static void add_unread(GPtrArray *diagnostics, const char *problem)
+{
+    rk_diagnostics_add(diagnostics,
+                       &(RkDiagnostic){RK_DIAGNOSTIC_UNREAD_FILES, .detail = (char *)problem});
 }
 
 static bool list_mapped(RkBinaryCache *binary_cache, pid_t pid, GPtrArray *binaries,
@@ -47,11 +54,20 @@ static bool list_mapped(RkBinaryCache *binary_cache, pid_t pid, GPtrArray *binar
 static bool list_linked(RkBinaryCache *binary_cache, const char *target, GPtrArray *binaries,
                         GPtrArray *diagnostics, GError **error)
 {
-    g_autofree char *found = access(target, F_OK) == 0 ? NULL : g_find_program_in_path(target);
+    g_autofree char *found =
+        rk_path_hangs(target) || access(target, F_OK) == 0 ? NULL : g_find_program_in_path(target);
     RkBinary *first = rk_binary_cache_open(binary_cache, found ? found : target, error);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free),
                          missing = g_ptr_array_new_with_free_func(g_free);
-    if (!first || !rk_file_list_libraries(first->path, paths, missing, error)) {
+    if (!first) {
+        return false;
+    }
+    g_autoptr(GError) failure = NULL;
+    rk_file_list_libraries(first->path, paths, missing, &failure);
+    if (g_error_matches(failure, RK_ERROR, RK_ERROR_TIMEOUT)) {
+        add_unread(diagnostics, failure->message);
+    } else if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
     g_ptr_array_add(binaries, first);
@@ -140,7 +156,7 @@ RkExamination *rk_examine(const char *target, const char *location, GError **err
     examination->target = g_strdup(target);
     examination->is_process = pid != 0;
     examination->location = g_strdup(location);
-    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *folder = rk_current_folder();
     RkDiagnosisInput input = {binary_cache, users, folder};
     RK_FOREACH (RkBinary, binary, binaries) {
         RkBuild build = rk_binary_describe(binary);
@@ -160,6 +176,10 @@ RkExamination *rk_examine(const char *target, const char *location, GError **err
     }
     if (location) {
         check_location(&input, parsed, examination);
+    }
+    g_autoptr(GPtrArray) problems = rk_hung_files_take_problems();
+    RK_FOREACH (const char, problem, problems) {
+        add_unread(examination->diagnostics, problem);
     }
     return g_steal_pointer(&examination);
 }

@@ -1,16 +1,20 @@
 #include "node/doctor/linkage.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/shortage.h"
 #include "common/base/text.h"
 #include "node/target/elf_handle.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 
 static Elf *open_elf(const char *path, int *fd)
 {
-    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *fd = rk_file_hangs(path) ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     elf_version(EV_CURRENT);
     return elf_begin(*fd, ELF_C_READ_MMAP, NULL);
 }
@@ -91,12 +95,37 @@ bool rk_file_has_section(const char *path, const char *names)
     return rk_elf_find_section(elf, names) != NULL;
 }
 
+// An ldd that waits for a file system may not be killable. So its output goes to a file, and not to
+// a pipe that it would keep open; and `timeout` kills itself too, so that it waits for nothing.
+static char *run_ldd(const char *path, GError **error)
+{
+    rk_autofd int out = memfd_create("ldd", MFD_CLOEXEC);
+    g_autofree char *seconds = g_strdup_printf("%d", (int)(RK_FILE_PATIENCE_US / G_USEC_PER_SEC));
+    char *argv[] = {"timeout", "-s", "KILL", seconds, "env", "LC_ALL=C", "ldd", (char *)path, NULL};
+    GPid pid;
+    int status = 0;
+    if (!g_spawn_async_with_fds(NULL, argv, NULL,
+                                G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                    G_SPAWN_STDERR_TO_DEV_NULL,
+                                NULL, NULL, &pid, -1, out, -1, error)) {
+        return NULL;
+    }
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    if (WIFSIGNALED(status) || WEXITSTATUS(status) == 128 + SIGKILL) {
+        g_set_error(error, RK_ERROR, RK_ERROR_TIMEOUT,
+                    "the libraries of %s are unknown: ldd did not answer within %s s", path,
+                    seconds);
+        return NULL;
+    }
+    g_autofree char *file = g_strdup_printf("/proc/self/fd/%d", out), *output = NULL;
+    g_file_get_contents(file, &output, NULL, error);
+    return g_steal_pointer(&output);
+}
+
 bool rk_file_list_libraries(const char *path, GPtrArray *found, GPtrArray *missing, GError **error)
 {
-    g_autofree char *output = NULL;
-    if (!g_spawn_sync(NULL, (char *[]){"env", "LC_ALL=C", "ldd", (char *)path, NULL}, NULL,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL,
-                      NULL, error)) {
+    g_autofree char *output = run_ldd(path, error);
+    if (!output) {
         return false;
     }
     // ldd maps every library, and lists none if one does not fit. These are the loader's own words.

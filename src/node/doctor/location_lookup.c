@@ -1,5 +1,6 @@
 #include "node/doctor/location_lookup.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/doctor/file_kinds.h"
@@ -39,7 +40,9 @@ static const char *match_file(const Search *search, const char *name)
         return NULL;
     }
     const char *path = rk_unit_resolve(search->unit, name);
-    g_autofree char *real = *asked == '/' ? realpath(path, NULL) : NULL,
+    g_autofree char *real = *asked == '/' && !rk_path_hangs(path) && !rk_path_hangs(asked)
+                                ? realpath(path, NULL)
+                                : NULL,
                     *real_asked = real ? realpath(asked, NULL) : NULL;
     return ends_in(path, asked) || (real && g_strcmp0(real, real_asked) == 0) ? path : NULL;
 }

@@ -1,5 +1,6 @@
 #include "node/doctor/paths.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/shortage.h"
 #include "common/base/system_paths.h"
@@ -36,7 +37,7 @@ static size_t measure_build_folder(const RkBinary *binary, const char *file)
 RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *folder,
                         const char *hint)
 {
-    if (*file == '/' && access(file, F_OK) == 0) {
+    if (*file == '/' && (rk_path_hangs(file) || access(file, F_OK) == 0)) {
         return (RkMove){.file = file};
     }
     g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);
@@ -49,7 +50,7 @@ RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *fo
         for (size_t i = 0; i < ((size_t)(tail - file) > kept ? n_named : roots->len); i++) {
             const char *root = roots->pdata[i];
             g_autofree char *path = g_build_filename(root, tail, NULL);
-            if (tail > file && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+            if (tail > file && rk_path_test(path, G_FILE_TEST_IS_REGULAR)) {
                 return (RkMove){rk_text_intern_printf("%.*s", (int)(tail - file), file),
                                 rk_text_intern(root), rk_text_intern(path)};
             }
@@ -78,6 +79,9 @@ static GPtrArray *list_sources(const GPtrArray *binaries)
 
 static bool is_gone_or_equal(const char *recorded, const char *path)
 {
+    if (rk_file_hangs(recorded) || rk_file_hangs(path)) {
+        return false;
+    }
     g_autoptr(GMappedFile) one = rk_map_file(recorded, NULL), other = rk_map_file(path, NULL);
     g_autoptr(GBytes) these = one ? g_mapped_file_get_bytes(one) : NULL,
                       those = other ? g_mapped_file_get_bytes(other) : NULL;

@@ -1,5 +1,6 @@
 #include "node/doctor/source_trees.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -19,7 +20,7 @@ bool rk_source_is_installed(const char *file)
 static bool has_entry(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    return access(path, F_OK) == 0;
+    return rk_path_test(path, G_FILE_TEST_EXISTS);
 }
 
 static bool is_top_of_project(const char *folder)
@@ -73,7 +74,9 @@ static bool add_projects_around(GHashTable *projects, const char *header, const 
 // names a file by either path.
 static void add_project(GHashTable *projects, const char *header, const char *unit)
 {
-    g_autofree char *real_header = realpath(header, NULL), *real_unit = realpath(unit, NULL),
+    bool hangs = rk_path_hangs(header) || rk_path_hangs(unit);
+    g_autofree char *real_header = hangs ? NULL : realpath(header, NULL),
+                    *real_unit = hangs ? NULL : realpath(unit, NULL),
                     *folder = g_path_get_dirname(header);
     bool is_real = real_header && real_unit;
     if (add_projects_around(projects, is_real ? real_header : header, is_real ? real_unit : unit) &&

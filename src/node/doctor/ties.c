@@ -1,5 +1,6 @@
 #include "node/doctor/ties.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/shortage.h"
 #include "common/base/text.h"
@@ -163,7 +164,9 @@ static const GPtrArray *find_records(const Search *search, const char *root, con
     records = g_ptr_array_new_with_free_func((GDestroyNotify)g_mapped_file_unref);
     g_hash_table_insert(search->records, g_strdup(escaped->str), records);
     glob_t found = {0};
-    glob(escaped->str, 0, NULL, &found);
+    if (!rk_path_hangs(escaped->str)) {
+        glob(escaped->str, 0, NULL, &found);
+    }
     for (size_t i = 0; i < found.gl_pathc; i++) {
         g_autoptr(GMappedFile) record = rk_map_file(found.gl_pathv[i], NULL);
         if (record && lists(record, search->name)) {

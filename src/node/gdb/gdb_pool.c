@@ -5,6 +5,7 @@
 #include "node/gdb/backends.h"
 #include "node/gdb/gdb_choice.h"
 #include "node/gdb/gdb_instance.h"
+#include "node/gdb/hung_inputs.h"
 #include "node/gdb/inferior_commands.h"
 #include "node/gdb/orphans.h"
 #include "node/gdb/vendor.h"
@@ -82,10 +83,18 @@ static RkInstance *find_instance(const RkInferior *inferior, const char *program
             return instance;
         }
     }
+    const char *hung_source = NULL;
+    if (!core && !rk_gdb_inputs_check(pool->binary_cache, inferior->pid, &hung_source, error)) {
+        return NULL;
+    }
     RkInstance *instance =
         rk_gdb_instance_start(backend, debugger, program, core != NULL, pool->handoff, error);
     if (instance) {
         g_ptr_array_add(pool->instances, instance);
+    }
+    if (instance && hung_source) {
+        rk_gdb_send(rk_gdb_state(instance)->gdb, NULL, NULL, "-gdb-set source open off");
+        rk_inferior_notify(inferior, RK_RUN_NOTICE_HUNG_SOURCE, hung_source);
     }
     return instance;
 }

@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
+#include "node/launchers/error_line.h"
 #include "node/target/exit_watch.h"
 
 #include <signal.h>
@@ -84,6 +85,18 @@ char *rk_child_read(int fd)
     return g_strstrip(g_utf8_make_valid(text ? text : "", -1));
 }
 
+char *rk_child_explain_failure(const RkChild *child)
+{
+    g_autofree char *text = rk_child_read(child->err);
+    char *line = rk_error_line_find(text);
+    int status = child->wait_status;
+    return line ? line
+           : WIFSIGNALED(status)
+               ? g_strdup_printf("the command was killed by signal %d", WTERMSIG(status))
+               : g_strdup_printf("the command ended with status %d, and gave no reason",
+                                 WEXITSTATUS(status));
+}
+
 void rk_child_free(RkChild *child)
 {
     if (!rk_child_await(child, 0)) {
@@ -106,10 +119,8 @@ char *rk_child_run(char **argv, int64_t patience_us, GError **error)
         return NULL;
     }
     if (child->wait_status != 0) {
-        g_autofree char *words = rk_child_read(child->err);
-        const char *last = strrchr(words, '\n');
-        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "%s failed: %s", argv[0],
-                    last ? last + 1 : words);
+        g_autofree char *words = rk_child_explain_failure(child);
+        g_set_error(error, RK_ERROR, RK_ERROR_TARGET, "%s failed: %s", argv[0], words);
         return NULL;
     }
     return rk_child_read(child->out);

@@ -24,6 +24,9 @@ bool rk_child_await(RkChild *child, int64_t deadline_us);
 /** Returns what it has printed to @fd, which is its out or err. */
 char *rk_child_read(int fd);
 
+/** Returns why @child, which has ended, has failed: in its own words, if it gave any. */
+char *rk_child_explain_failure(const RkChild *child);
+
 /** Sends SIGTERM to a child that still runs. */
 void rk_child_free(RkChild *child);
 

@@ -3,6 +3,7 @@
 #include "common/base/error.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "node/launchers/shell_step.h"
 #include "node/target/obstacle.h"
 #include "node/target/tcp.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     RkProcessTree *tree;
     GPtrArray *targets; // RkProcess: those that the user named.
     GPtrArray *scope;   // RkProcess: those and their descendants.
-    const char *program;
+    const char *program, *key;
 } Search;
 
 static void member_free(gpointer member)
@@ -184,7 +185,23 @@ static RkJob *choose_group(const Search *search, const GPtrArray *groups, GError
     return NULL;
 }
 
-// Drops the shell of an interactive allocation that Rankle itself was started from.
+// A shell that runs a program is kept if there is no other job.
+static void drop_shell_steps(GPtrArray *groups)
+{
+    bool has_job = false;
+    RK_FOREACH (const RkRankGroup, group, groups) {
+        has_job = has_job || rk_group_step_use(group) == RK_STEP_JOB;
+    }
+    for (size_t i = groups->len; i-- > 0;) {
+        if (rk_group_step_use(groups->pdata[i]) >
+            (has_job ? RK_STEP_JOB : RK_STEP_SHELL_WITH_PROGRAM)) {
+            g_ptr_array_remove_index(groups, i);
+        }
+    }
+}
+
+// Drops the shell of an interactive allocation that Rankle itself was started from, and other
+// shells unless the job is named by its key.
 static GPtrArray *find_groups(const Search *search, const GPtrArray *processes)
 {
     GPtrArray *groups = rk_rank_groups_find(processes);
@@ -194,6 +211,9 @@ static GPtrArray *find_groups(const Search *search, const GPtrArray *processes)
             rk_process_tree_holds_us(search->tree, group->roots->pdata[0])) {
             g_ptr_array_remove_index(groups, i);
         }
+    }
+    if (!search->key) {
+        drop_shell_steps(groups);
     }
     return groups;
 }
@@ -307,11 +327,11 @@ static RkJob *find_from_targets(const Search *search, GError **error)
     return job_from_plain_tree(search);
 }
 
-static RkJob *find_only_job(const Search *search, const char *key, GError **error)
+static RkJob *find_only_job(const Search *search, GError **error)
 {
     g_autoptr(GPtrArray) groups = find_own_groups(search);
-    for (size_t i = groups->len; key && i-- > 0;) {
-        if (rk_rank_group_key(groups->pdata[i]) != key) {
+    for (size_t i = groups->len; search->key && i-- > 0;) {
+        if (rk_rank_group_key(groups->pdata[i]) != search->key) {
             g_ptr_array_remove_index(groups, i);
         }
     }
@@ -372,12 +392,12 @@ RkJob *rk_job_find(const GArray *pids, const char *key, const char *program, GEr
     g_autoptr(RkProcessTree) tree = rk_process_tree_read();
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
     g_autoptr(GPtrArray) scope = g_ptr_array_new();
-    Search search = {tree, targets, scope, program};
+    Search search = {tree, targets, scope, program, key};
     if (!add_targets(&search, pids, error)) {
         return NULL;
     }
     g_autoptr(GPtrArray) locked = rk_process_tree_find_locked(tree);
-    RkJob *job = pids->len ? find_from_targets(&search, error) : find_only_job(&search, key, error);
+    RkJob *job = pids->len ? find_from_targets(&search, error) : find_only_job(&search, error);
     if (job) {
         g_ptr_array_sort(job->members, compare_members);
     } else {

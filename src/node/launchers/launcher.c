@@ -161,8 +161,9 @@ bool rk_program_is_command(const char *name)
 bool rk_program_leaves_host(const char *name, GBytes *environment)
 {
     if (rk_text_matches(name, remote_starters)) {
-        // This host is a node of the allocation, and it has no other.
+        // This host is a node of the allocation, and it has no other node or component.
         return !g_str_equal(name, "srun") || !rk_environment_get(environment, "SLURMD_NODENAME") ||
+               rk_environment_get(environment, "SLURM_HET_SIZE") ||
                g_strcmp0(rk_environment_get(environment, "SLURM_JOB_NUM_NODES"), "1") != 0;
     }
     // Under PBS and LSF a launcher goes through the scheduler's library, and runs no command.

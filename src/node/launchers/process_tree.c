@@ -1,5 +1,6 @@
 #include "node/launchers/process_tree.h"
 
+#include "common/base/file_prober.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/runtimes/environment.h"
@@ -77,7 +78,8 @@ RkProcessTree *rk_process_tree_read(void)
     g_autoptr(GArray) pids = rk_proc_list_processes();
     for (size_t i = 0; i < pids->len; i++) {
         RkProcess process = {.pid = g_array_index(pids, pid_t, i)};
-        if (process.pid == getpid() || !rk_proc_stat(process.pid, &process.stat)) {
+        if (process.pid == getpid() || !rk_proc_stat(process.pid, &process.stat) ||
+            g_str_equal(process.stat.name, RK_FILE_PROBER_NAME)) {
             continue;
         }
         if (process.pid == front_end) {

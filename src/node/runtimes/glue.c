@@ -1,5 +1,6 @@
 #include "node/runtimes/glue.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/symbols/names.h"
@@ -101,8 +102,8 @@ static void add_users_rules(RkGlue *glue)
     const char *named = g_getenv("RANKLE_GLUE"), *path = named && *named ? named : usual;
     g_autofree char *text = NULL;
     g_autoptr(GError) error = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &error)) {
-        glue->problem = path == named || g_file_test(path, G_FILE_TEST_EXISTS)
+    if (!rk_file_check_answers(path, &error) || !g_file_get_contents(path, &text, NULL, &error)) {
+        glue->problem = path == named || rk_path_test(path, G_FILE_TEST_EXISTS)
                             ? rk_text_intern_printf("no glue rules were added: %s", error->message)
                             : NULL;
         return;

@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "common/base/text.h"
+#include "common/model/hung_file_notes.h"
 #include "node/launchers/launch_line.h"
 #include "node/runtimes/awaited_threads.h"
 #include "node/runtimes/environment.h"
@@ -257,6 +258,7 @@ RkReport *rk_read_cores(const RkStacksRequest *request, RkStackReader *reader,
             ops->progress(ops->data);
         }
     }
+    rk_report_note_hung_files(report);
     g_autoptr(RkRankSet) missing = rk_rank_set_new();
     rk_rank_set_add_range(missing, 0, report->size - 1);
     rk_rank_set_remove_all(missing, present);

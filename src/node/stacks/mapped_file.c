@@ -1,10 +1,11 @@
 #include "node/stacks/mapped_file.h"
 
+#include "common/base/hung_files.h"
+#include "common/base/mounts.h"
 #include "common/base/text.h"
 
 #include <inttypes.h>
 #include <limits.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,25 +49,17 @@ static bool stat_file(pid_t pid, const RkMapping *mapping, struct stat *file)
 
 static const char *find_mount_point(pid_t pid, const char *path)
 {
-    g_autofree char *table = g_strdup_printf("/proc/%d/mounts", pid);
-    FILE *mounts = setmntent(table, "re");
-    const char *found = rk_text_intern("/");
-    char line[2 * PATH_MAX];
-    for (struct mntent mount; mounts && getmntent_r(mounts, &mount, line, sizeof line);) {
-        size_t length = strlen(mount.mnt_dir);
-        if (length > strlen(found) && g_str_has_prefix(path, mount.mnt_dir) &&
-            (path[length] == '/' || !path[length])) {
-            found = rk_text_intern(mount.mnt_dir);
-        }
-    }
-    if (mounts) {
-        endmntent(mounts);
-    }
-    return found;
+    g_autoptr(GPtrArray) mounts = rk_mounts_read(pid);
+    const RkMount *mount = rk_mounts_find(mounts, path);
+    return rk_text_intern(mount ? mount->point : "/");
 }
 
 static RkCauseKind examine_live(pid_t pid, const RkMapping *mapping, RkFailureFacts *facts)
 {
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, mapping->path);
+    if (rk_path_hangs(inside)) {
+        return RK_CAUSE_MAPPED_FILE;
+    }
     struct stat file, root;
     if (stat_file(pid, mapping, &file) && file.st_size <= facts->offset) {
         facts->file_bytes = file.st_size;

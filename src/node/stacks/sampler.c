@@ -1,9 +1,11 @@
 #include "node/stacks/sampler.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
+#include "common/model/hung_file_notes.h"
 #include "node/launchers/launch_line.h"
 #include "node/runtimes/awaited_threads.h"
 #include "node/runtimes/frame_roles.h"
@@ -303,6 +305,8 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
                         const RkSamplerOps *ops, GError **error)
 {
     Sampler sampler = {request, reader, ops};
+    rk_hung_files_set_patience(MAX(request->timeout_us / 2, G_TIME_SPAN_SECOND));
+    rk_module_cache_review(rk_stack_reader_modules(reader));
     g_autoptr(RkReport) report =
         request->is_part || rk_request_check_ranks(request->ranks, job->size, error)
             ? take_sample(&sampler, job, request->samples <= 1, error)
@@ -348,6 +352,7 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
     if (request->ranks) {
         rk_labels_keep(report->unreached, request->ranks);
     }
+    rk_report_note_hung_files(report);
     if (job->note) {
         g_autoptr(RkRankSet) ranks = rk_labels_ranks(report->hosts);
         rk_labels_add(report->notes, ranks, NULL, job->note);

@@ -1,9 +1,11 @@
 #include "node/symbols/debug_file.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/target/elf_handle.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <string.h>
@@ -17,6 +19,77 @@ struct RkSupplement {
     int fd;
     Dwarf *dwarf;
 };
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+// These are the places where dwfl_standard_find_debuginfo() looks.
+static GPtrArray *list_places(Dwfl_Module *module, const char *file, const char *link)
+{
+    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+    const unsigned char *id;
+    int length = dwfl_module_build_id(module, &id, &(GElf_Addr){0});
+    GString *by_id = g_string_new(SYSTEM_DEBUG_FOLDER "/.build-id/");
+    for (int i = 0; i < length; i++) {
+        g_string_append_printf(by_id, i == 0 ? "%02x/" : "%02x", id[i]);
+    }
+    g_ptr_array_add(places, g_string_free(g_string_append(by_id, ".debug"), false));
+    if (!file) {
+        return places;
+    }
+    g_autofree char *folder = g_path_get_dirname(file);
+    g_autofree char *name =
+        link ? g_strdup(link) : g_strconcat(rk_text_basename(file), ".debug", NULL);
+    g_ptr_array_add(places, g_build_filename(*name == '/' ? "/" : folder, name, NULL));
+    g_ptr_array_add(places, g_build_filename(folder, ".debug", name, NULL));
+    g_ptr_array_add(places, g_build_filename(SYSTEM_DEBUG_FOLDER, folder, name, NULL));
+    return places;
+}
+
+bool rk_debug_file_search_hangs(Dwfl_Module *module, const char *file, const char *link)
+{
+    g_autoptr(GPtrArray) places = list_places(module, file, link);
+    RK_FOREACH (const char, place, places) {
+        if (rk_file_hangs(place)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// libdw opens the file of a split unit when it first needs that unit.
+static bool split_unit_hangs(Dwarf_Die *skeleton)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute));
+    name = name ? name : dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+    const char *folder = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
+    g_autofree char *path =
+        name ? g_build_filename(*name == '/' || !folder ? "" : folder, name, NULL) : NULL;
+    return path && rk_file_hangs(path);
+}
+
+bool rk_debug_file_parts_hang(Dwarf *dwarf)
+{
+    const char *path;
+    if (!dwarf || !rk_any_file_may_hang()) {
+        return false;
+    }
+    bool hangs = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &(const void *){0}) > 0 &&
+                 g_path_is_absolute(path) && rk_file_hangs(path);
+    uint8_t type;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         !hangs && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;) {
+        hangs = type == DW_UT_skeleton && split_unit_hangs(&die);
+    }
+    return hangs;
+}
+
+const char *rk_debug_file_describe_hang(const char *name)
+{
+    return rk_text_intern_printf(
+        "the debug information of %s is sought on a file system that does not answer", name);
+}
 
 static bool is_supplement_of(Dwarf *dwarf, Dwarf *supplement)
 {
@@ -37,7 +110,7 @@ RkSupplement *rk_supplement_attach(Dwarf *dwarf, pid_t tid)
         return NULL;
     }
     g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", tid, path);
-    if (!g_file_test(inside, G_FILE_TEST_IS_REGULAR)) {
+    if (rk_file_hangs(inside) || !g_file_test(inside, G_FILE_TEST_IS_REGULAR)) {
         return NULL;
     }
     RkSupplement *supplement = g_new(RkSupplement, 1);

@@ -21,3 +21,15 @@ void rk_supplement_free(RkSupplement *supplement);
  * libdwfl made of @module, and may be NULL. Interned.
  */
 const char *rk_debug_file_problem(Dwfl_Module *module, Dwarf *dwarf, const char *name);
+
+/**
+ * Tests whether libdwfl's search for the separate debug file of @module would hang; see
+ * hung_files.h. @file and @link are what its find_debuginfo callback is given.
+ */
+bool rk_debug_file_search_hangs(Dwfl_Module *module, const char *file, const char *link);
+
+/** The same for the files that @dwarf, which may be NULL, refers to: split units and dwz's file. */
+bool rk_debug_file_parts_hang(Dwarf *dwarf);
+
+/** Returns the problem of the module @name if one of those would hang. Interned. */
+const char *rk_debug_file_describe_hang(const char *name);

@@ -1,5 +1,6 @@
 #include "node/symbols/image.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 
@@ -102,7 +103,7 @@ static GPtrArray *list_candidates(const RkSnapshot *snapshot, const RkMapping *h
 static bool try_file(const char *path, Elf *loaded, RkImage *image)
 {
     // Opening a device or a pipe could block, or do something.
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+    if (rk_file_hangs(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         return false;
     }
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -114,6 +115,14 @@ static bool try_file(const char *path, Elf *loaded, RkImage *image)
     image->elf = g_steal_pointer(&elf);
     image->fd = fd;
     return true;
+}
+
+// A page that cannot be read is passed over.
+static void read_segment(RkMemory *memory, uint64_t address, char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size; done += RK_PAGE_BYTES - (address + done) % RK_PAGE_BYTES) {
+        done += rk_memory_read_constant(memory, address + done, bytes + done, size - done);
+    }
 }
 
 // Puts the loaded segments back at their offsets. That gives unwind tables and exported names.
@@ -134,9 +143,8 @@ static void rebuild_from_memory(const RkSnapshot *snapshot, const RkMapping *hea
     }
     for (int i = 0; gelf_getphdr(loaded, i, &segment); i++) {
         if (segment.p_type == PT_LOAD) {
-            rk_memory_read_constant(snapshot->memory,
-                                    header->start + segment.p_vaddr - first_address,
-                                    (char *)image->bytes + segment.p_offset, segment.p_filesz);
+            read_segment(snapshot->memory, header->start + segment.p_vaddr - first_address,
+                         (char *)image->bytes + segment.p_offset, segment.p_filesz);
         }
     }
     drop_sections(image->bytes);
@@ -145,7 +153,7 @@ static void rebuild_from_memory(const RkSnapshot *snapshot, const RkMapping *hea
 
 static const char *describe_loss(const RkSnapshot *snapshot, const RkMapping *header)
 {
-    bool exists = g_file_test(header->path, G_FILE_TEST_EXISTS);
+    bool exists = rk_path_test(header->path, G_FILE_TEST_EXISTS);
     if (snapshot->core_path) {
         return rk_text_intern_printf(
             "%s %s, so its frames are unnamed; put the right build beside the core, or name it "
@@ -161,7 +169,7 @@ static const char *describe_loss(const RkSnapshot *snapshot, const RkMapping *he
 static bool has_inode(const char *path, uint64_t inode)
 {
     struct stat file;
-    return stat(path, &file) == 0 && file.st_ino == inode;
+    return !rk_path_hangs(path) && stat(path, &file) == 0 && file.st_ino == inode;
 }
 
 // Without the file's first page there is nothing to compare. A live process has then ended or
@@ -183,9 +191,17 @@ static char *choose_path(const RkSnapshot *snapshot, const RkMapping *header, co
     g_autofree char *their_folder = g_path_get_dirname(inside);
     g_autofree char *our_folder = g_path_get_dirname(header->path);
     struct stat theirs, ours;
-    bool is_shared = stat(their_folder, &theirs) == 0 && stat(our_folder, &ours) == 0 &&
-                     theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    bool is_shared = !rk_path_hangs(our_folder) && stat(their_folder, &theirs) == 0 &&
+                     stat(our_folder, &ours) == 0 && theirs.st_dev == ours.st_dev &&
+                     theirs.st_ino == ours.st_ino;
     return is_shared ? g_strdup(header->path) : g_steal_pointer(&inside);
+}
+
+static bool file_hangs(const RkSnapshot *snapshot, const RkMapping *header)
+{
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", snapshot->live_tid, header->path);
+    return g_path_is_absolute(header->path) &&
+           rk_file_hangs(snapshot->live_tid ? inside : header->path);
 }
 
 RkImage rk_image_open(const RkSnapshot *snapshot, const RkMapping *header,
@@ -194,7 +210,9 @@ RkImage rk_image_open(const RkSnapshot *snapshot, const RkMapping *header,
     RkImage image = {.fd = -1};
     FirstPage page;
     g_autoptr(Elf) loaded = open_first_page(snapshot, header, &page);
-    if (g_path_is_absolute(header->path)) {
+    // All ways to a live process's file lead to the same file system. A core's may have a copy.
+    bool hangs = file_hangs(snapshot, header);
+    if (g_path_is_absolute(header->path) && !(hangs && snapshot->live_tid)) {
         elf_version(EV_CURRENT);
         g_autoptr(GPtrArray) paths = list_candidates(snapshot, header, extra_paths);
         RK_FOREACH (const char, path, paths) {
@@ -211,6 +229,12 @@ RkImage rk_image_open(const RkSnapshot *snapshot, const RkMapping *header,
         }
         // Otherwise it is generated code, or the process has gone.
         image.problem = loaded || !snapshot->live_tid ? describe_loss(snapshot, header) : NULL;
+    }
+    if (hangs) {
+        image.was_hung = true;
+        image.problem = rk_text_intern_printf("%s is on a file system that does not answer, so its "
+                                              "frames may be unnamed or missing",
+                                              header->path);
     }
     if (loaded) {
         rebuild_from_memory(snapshot, header, loaded, &image);

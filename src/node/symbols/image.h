@@ -10,6 +10,7 @@ typedef struct {
     void *bytes;         /* Must outlive @elf. */
     char *path;          /* Where debug files are looked for, as we see it; or NULL. */
     const char *problem; /* What is lost for want of the file, or NULL. Interned. */
+    bool was_hung;       /* The file was not read, since its file system did not answer. */
 } RkImage;
 
 /** Returns the build id, in hex, of the file whose start @header maps; NULL if it has none. */

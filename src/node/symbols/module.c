@@ -1,5 +1,6 @@
 #include "node/symbols/module.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/text.h"
 #include "node/symbols/debug_file.h"
 #include "node/symbols/debug_info.h"
@@ -32,6 +33,7 @@ struct RkModule {
     Dwarf_Addr dwarf_bias;
     RkSupplement *supplement;
     const char *dwarf_problem;
+    bool has_met_hang;     // In seeking its debug files.
     GHashTable *rules;     // From an address to its Dwarf_Frame, or NULL.
     GHashTable *places[2]; // From an address to its frames, without and with lines.
 };
@@ -40,10 +42,20 @@ static int hand_over_image(Dwfl_Module *handle G_GNUC_UNUSED, void **data,
                            const char *name G_GNUC_UNUSED, Dwarf_Addr base G_GNUC_UNUSED,
                            char **path, Elf **elf)
 {
-    RkImage *image = *data;
+    RkImage *image = &((RkModule *)*data)->image;
     *path = image->path ? strdup(image->path) : NULL;
     *elf = g_steal_pointer(&image->elf);
     return image->fd;
+}
+
+static int find_debug_file(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base,
+                           const char *file, const char *link, GElf_Word crc, char **found)
+{
+    if (rk_debug_file_search_hangs(handle, file, link)) {
+        ((RkModule *)*data)->has_met_hang = true;
+        return -1;
+    }
+    return dwfl_standard_find_debuginfo(handle, data, name, base, file, link, crc, found);
 }
 
 static void load(RkModule *module, uint64_t start)
@@ -54,7 +66,7 @@ static void load(RkModule *module, uint64_t start)
             : g_strdup(":.debug:/usr/lib/debug");
     module->callbacks = (Dwfl_Callbacks){
         .find_elf = hand_over_image,
-        .find_debuginfo = dwfl_standard_find_debuginfo,
+        .find_debuginfo = find_debug_file,
         .debuginfo_path = &module->debug_path,
     };
     module->dwfl = dwfl_begin(&module->callbacks);
@@ -63,7 +75,7 @@ static void load(RkModule *module, uint64_t start)
     dwfl_report_end(module->dwfl, NULL, NULL);
     void **data;
     if (dwfl_module_info(handle, &data, NULL, NULL, NULL, NULL, NULL, NULL)) {
-        *data = &module->image;
+        *data = module;
         module->elf = dwfl_module_getelf(handle, &module->bias);
         module->handle = module->elf ? handle : NULL;
     }
@@ -117,6 +129,15 @@ Elf *rk_module_elf(const RkModule *module)
 const char *rk_module_problem(const RkModule *module)
 {
     return module->image.problem ? module->image.problem : module->dwarf_problem;
+}
+
+bool rk_module_is_outdated(const RkModule *module, bool has_recovered)
+{
+    const char *path = NULL;
+    dwfl_module_info(module->handle, NULL, NULL, NULL, NULL, NULL, NULL, &path);
+    return (has_recovered && (module->image.was_hung || module->has_met_hang)) ||
+           (module->image.path && rk_file_hangs(module->image.path)) ||
+           (path && rk_file_hangs(path));
 }
 
 int64_t rk_module_modified_us(const RkModule *module)
@@ -225,12 +246,17 @@ static void name_from_symbols(RkModule *module, uint64_t address, RkFrame *frame
 static void load_dwarf(RkModule *module)
 {
     Dwarf *dwarf = dwfl_module_getdwarf(module->handle, &module->dwarf_bias);
+    module->has_sought_dwarf = true;
+    if (dwarf ? rk_debug_file_parts_hang(dwarf) : module->has_met_hang) {
+        module->has_met_hang = true;
+        module->dwarf_problem = rk_debug_file_describe_hang(module->name);
+        return;
+    }
     if (dwarf) {
         module->supplement = rk_supplement_attach(dwarf, module->tid);
         module->debug_info = rk_debug_info_new(dwarf);
     }
     module->dwarf_problem = rk_debug_file_problem(module->handle, dwarf, module->name);
-    module->has_sought_dwarf = true;
 }
 
 static bool describe_from_dwarf(RkModule *module, uint64_t address, const RkFrame *base,

@@ -54,3 +54,7 @@ bool rk_module_find_prologue(RkModule *module, uint64_t address, uint64_t *entry
 
 /** Returns the address of the function or variable @name, or 0. Remembers nothing. */
 uint64_t rk_module_find_symbol(RkModule *module, const char *name);
+
+/** Tests whether reading @module would now hang; or, if a file system @has_recovered, whether one
+ * had kept it from being read. */
+bool rk_module_is_outdated(const RkModule *module, bool has_recovered);

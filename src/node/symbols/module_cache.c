@@ -1,5 +1,6 @@
 #include "node/symbols/module_cache.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/text.h"
 
 // The path counts too, since Btrfs gives the files of different subvolumes the same numbers.
@@ -10,8 +11,10 @@ typedef struct {
 
 struct RkModuleCache {
     GPtrArray *extra_paths;
-    GHashTable *by_build; // From a build id and a name to a module, which it owns.
-    GHashTable *by_file;  // From a FileId to a module. Spares reading the build id of live files.
+    GHashTable *by_build;  // From a build id and a name to a module, which it owns.
+    GHashTable *by_file;   // From a FileId to a module. Spares reading the build id of live files.
+    GPtrArray *outdated;   // Modules that are no longer given out. Others may still point to them.
+    uint32_t n_recoveries; // Of file systems, at the last review.
 };
 
 static guint file_id_hash(gconstpointer id)
@@ -33,6 +36,7 @@ RkModuleCache *rk_module_cache_new(const char *program)
         .by_build =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rk_module_free),
         .by_file = g_hash_table_new_full(file_id_hash, file_id_equal, g_free, NULL),
+        .outdated = g_ptr_array_new_with_free_func((GDestroyNotify)rk_module_free),
     };
     if (program) {
         g_ptr_array_add(cache->extra_paths, g_strdup(program));
@@ -45,8 +49,25 @@ void rk_module_cache_free(RkModuleCache *cache)
     if (cache) {
         g_hash_table_unref(cache->by_file);
         g_hash_table_unref(cache->by_build);
+        g_ptr_array_unref(cache->outdated);
         g_ptr_array_unref(cache->extra_paths);
         g_free(cache);
+    }
+}
+
+void rk_module_cache_review(RkModuleCache *cache)
+{
+    uint32_t before = cache->n_recoveries;
+    cache->n_recoveries = rk_hung_files_count_recoveries();
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, cache->by_build);
+    for (gpointer key, module; g_hash_table_iter_next(&modules, &key, &module);) {
+        if (rk_module_is_outdated(module, cache->n_recoveries != before)) {
+            g_hash_table_iter_steal(&modules);
+            g_free(key);
+            g_ptr_array_add(cache->outdated, module);
+            g_hash_table_remove_all(cache->by_file);
+        }
     }
 }
 

@@ -9,6 +9,9 @@ typedef struct RkModuleCache RkModuleCache;
 RkModuleCache *rk_module_cache_new(const char *program);
 void rk_module_cache_free(RkModuleCache *cache);
 
+/** Has those modules opened anew whose file systems hang now, or did when they were opened. */
+void rk_module_cache_review(RkModuleCache *cache);
+
 /**
  * Returns the module that has code at @pc in @snapshot, and that code's address in it; or NULL if
  * no file is mapped there. The cache owns the module.

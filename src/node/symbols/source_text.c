@@ -1,5 +1,6 @@
 #include "node/symbols/source_text.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/text.h"
 
 #include <string.h>
@@ -14,6 +15,7 @@ typedef struct {
     int64_t modified_us;
     char *text;        // NULL if the file cannot be read.
     GHashTable *lines; // From a line's number to its interned text, for those asked for.
+    bool was_hung;     // So it is tried again.
 } SourceFile;
 
 struct RkSourceCache {
@@ -62,8 +64,10 @@ static SourceFile *source_file_read(const char *path, pid_t tid)
     const char *candidates[] = {inside, path};
     for (size_t i = !tid; !file->text && i < G_N_ELEMENTS(candidates); i++) {
         struct stat status;
-        if (stat(candidates[i], &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-            status.st_size <= MAX_FILE_BYTES) {
+        if (rk_file_hangs(candidates[i])) {
+            file->was_hung = true;
+        } else if (stat(candidates[i], &status) == 0 && S_ISREG(status.st_mode) &&
+                   status.st_size > 0 && status.st_size <= MAX_FILE_BYTES) {
             file->modified_us =
                 status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
             g_file_get_contents(candidates[i], &file->text, NULL, NULL);
@@ -109,7 +113,7 @@ static const char *find_line(const char *text, uint32_t number, bool is_fortran)
 static SourceFile *find_file(RkSourceCache *cache, const char *path, pid_t tid)
 {
     SourceFile *file = g_hash_table_lookup(cache->files, path);
-    if (!file) {
+    if (!file || (file->was_hung && !file->text)) {
         file = source_file_read(path, tid);
         g_hash_table_insert(cache->files, (gpointer)path, file);
     }

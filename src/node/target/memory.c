@@ -1,6 +1,7 @@
 #include "node/target/memory.h"
 
 #include "common/base/scoped.h"
+#include "node/target/served_pages.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -23,6 +24,7 @@ struct RkMemory {
     bool sorted;
     GHashTable *late_pages; // From a page's address to its RK_PAGE_BYTES.
     size_t late_reads;
+    RkServedPages *served; // May be NULL.
 };
 
 static void segment_clear(gpointer segment)
@@ -49,8 +51,16 @@ void rk_memory_free(RkMemory *memory)
         rk_memory_close(memory);
         g_array_unref(memory->segments);
         g_hash_table_unref(memory->late_pages);
+        rk_served_pages_free(memory->served);
         g_free(memory);
     }
+}
+
+RkMemory *rk_memory_new_mapped(pid_t tid, const RkMaps *maps)
+{
+    RkMemory *memory = rk_memory_new(tid);
+    memory->served = rk_served_pages_new(tid, maps);
+    return memory;
 }
 
 void rk_memory_close(RkMemory *memory)
@@ -74,6 +84,7 @@ static size_t read_live(RkMemory *memory, uint64_t address, void *buffer, size_t
         g_autofree char *path = g_strdup_printf("/proc/%d/mem", memory->tid);
         memory->fd = open(path, O_RDONLY | O_CLOEXEC);
     }
+    size = memory->served ? rk_served_pages_limit(memory->served, address, size) : size;
     ssize_t got = pread(memory->fd, buffer, size, (off_t)address);
     return got > 0 ? got : 0;
 }

@@ -1,6 +1,8 @@
 /* memory.h: a process's memory: the parts copied at one moment, and the live rest, if any. */
 #pragma once
 
+#include "node/target/maps.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,6 +15,9 @@ typedef struct RkMemory RkMemory;
 /** @tid is a live thread of the process, or 0 for a process that only a core file is left of. */
 RkMemory *rk_memory_new(pid_t tid);
 void rk_memory_free(RkMemory *memory);
+
+/** The same for a live process with @maps. A read then stops short of a page that would hang. */
+RkMemory *rk_memory_new_mapped(pid_t tid, const RkMaps *maps);
 
 /** Adds @bytes, which it takes, as the memory at @address. */
 void rk_memory_add(RkMemory *memory, uint64_t address, GBytes *bytes);

@@ -30,7 +30,7 @@ RkSnapshot *rk_snapshot_prepare(pid_t pid)
     snapshot->obstacle = rk_obstacle_from_state(pid, exists ? &stat : NULL);
     snapshot->live_tid = exists ? rk_proc_live_thread(pid, &stat) : pid;
     snapshot->maps = rk_maps_read(snapshot->live_tid);
-    snapshot->memory = rk_memory_new(snapshot->live_tid);
+    snapshot->memory = rk_memory_new_mapped(snapshot->live_tid, snapshot->maps);
     snapshot->executable = rk_proc_read_link(snapshot->live_tid, "exe");
     if (snapshot->executable) {
         rk_path_strip_deleted(snapshot->executable);

@@ -8,6 +8,7 @@
 #include "rank/preload/fallback_stubs.h"
 #include "rank/preload/fatal_errors.h"
 #include "rank/preload/join.h"
+#include "rank/preload/launcher_options.h"
 #include "rank/preload/link.h"
 #include "rank/preload/next_function.h"
 #include "rank/preload/prints.h"
@@ -41,6 +42,9 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     (void)argc;
     rk_next_prepare();
     environment = rk_constructor_environment(environment);
+    if (rk_libc_is_glibc()) {
+        rk_launcher_options_extend(argv, environment);
+    }
     // The hook imports modules, which the recorded rank did not.
     bool is_replay = rk_variable_find(environment, RK_REPLAY_VARIABLE "=");
     python_hook = rk_libc_is_glibc() && !is_replay ? rk_python_find_hook(argv, environment) : NULL;
