@@ -52,7 +52,7 @@ endforeach()
 
 # `make test` runs these without the sanitizers, and the rest with them.
 set_property(TEST test_bindings test_bystanders test_cases test_check test_cluster_run
-  test_cluster_slurm test_cluster_stacks test_compare test_corpus
+  test_cluster_slurm test_cluster_stacks test_compare test_containers test_corpus
   test_correct_programs test_dap test_deadlock_simulation test_deadlocks test_debug_files
   test_debug_dispatch test_debug_kills test_debug_nan test_debug_python test_debug_safety test_debug_step test_doctor test_failures test_find_ranks
   test_frames test_harmless test_likely_verdict test_manual test_parting test_peers test_post_mortem test_run_kinds

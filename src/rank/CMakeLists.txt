@@ -96,8 +96,14 @@ add_preload_library(rankle-python python_attach/python_attach.c preload/python_d
 target_link_options(rankle-python PRIVATE LINKER:-Bsymbolic)
 add_dependencies(rankle-preload rankle-python)
 
+# It goes ahead of the others into a container.
+add_preload_library(rankle-entry entry/entry.c preload/join.c)
+target_link_options(rankle-entry PRIVATE LINKER:-z,initfirst)
+add_dependencies(rankle-preload rankle-entry)
+
 # Only `rankle check` loads these two.
-add_preload_library(rankle-check check/gate.c check/plugins.c preload/join.c)
+add_preload_library(rankle-check check/gate.c check/plugins.c preload/apptainer.c
+  preload/exec_calls.c preload/join.c preload/next_program.c preload/own_libraries.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c buffers/*.c)
 add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c

@@ -5,7 +5,8 @@
 
 #define LIBRARIES                                                                                  \
     "\"$BUILD\"/"                                                                                  \
-    "librankle-{preload,check,gpu-api,gpu-dumps,heap,mpi,nan,openmp,writes,python,replay}.so"
+    "librankle-{preload,entry,check,gpu-api,gpu-dumps,heap,mpi,nan,openmp,writes,python,replay}."  \
+    "so"
 #define CRASH_SOURCE "'int main(void) { return *(volatile int *)0; }'"
 #define MPICH TOOLS "/mpich-for-glibc2.17"
 

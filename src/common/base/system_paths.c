@@ -1,5 +1,6 @@
 #include "common/base/system_paths.h"
 
+#include "common/base/rooted_path.h"
 #include "common/base/text.h"
 
 #include <glib.h>
@@ -38,6 +39,7 @@ static const struct {
 
 static bool is_among(const char *path, Contents contents)
 {
+    path = rk_path_inside(path);
     for (size_t i = 0; path && i < G_N_ELEMENTS(folders); i++) {
         if ((folders[i].contents & contents) &&
             (folders[i].is_anywhere ? strstr(path, folders[i].path) != NULL

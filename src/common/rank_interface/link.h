@@ -17,6 +17,21 @@
 #define RK_LINK_PROGRAM_VARIABLE "RANKLE_AGENT_PROGRAM"
 #define RK_LINK_TICKET_VARIABLE "RANKLE_AGENT_TICKET"
 
+/**
+ * Tells a container which rank it is, since it may get none of the launcher's variables. The value
+ * is the agent's reply to RK_LINK_IDENTITY.
+ */
+#define RK_LINK_IDENTITY_VARIABLE "RANKLE_AGENT_RANK"
+
+#define RK_LINK_ENTRY_LIBRARY "librankle-entry.so"
+
+/** The libraries that RK_LINK_LIBRARY can ask for. */
+#define RK_LINK_LIBRARIES                                                                          \
+    {                                                                                              \
+        RK_LINK_ENTRY_LIBRARY, "librankle-preload.so", "librankle-heap.so",                        \
+            "librankle-gpu-dumps.so", "librankle-writes.so"                                        \
+    }
+
 /** Exists where the kernel has Yama. */
 #define RK_LINK_YAMA_FOLDER "/proc/sys/kernel/yama"
 
@@ -52,6 +67,11 @@ typedef enum {
     /* It is Python, and may be a rank of torch.distributed. The status says that it is ending. The
      * agent replies only if it has taken it for a rank that another process has started. */
     RK_LINK_MEMBER = 'M',
+    /* It cannot see Rankle's folder. The status is an index into RK_LINK_LIBRARIES, and the reply
+     * carries a descriptor of that library. */
+    RK_LINK_LIBRARY = 'B',
+    /* It is about to start a container. If it belongs to a rank, the reply is a text. */
+    RK_LINK_IDENTITY = 'I',
     RK_LINK_FORK = 'F',  /* It is a new child of a process that is being debugged. */
     RK_LINK_WAIT = 'P',  /* From the agent: no reply yet, but keep waiting. */
     RK_LINK_DEBUG = 'D', /* The agent's reply to a process that it debugs. */

@@ -210,7 +210,8 @@ static void say_missing(const RkRecording *recording, const RkRankSet *recorded,
             job_size - 1);
     } else {
         say(recording,
-            "there is no log of %s in %s. The job has no such rank; or its program is static or "
+            "there is no log of %s in %s. The job has no such rank; or its container hides that "
+            "folder or Rankle's; or its program is static or "
             "does not use glibc; or the disk is full; or its host does not share that folder, and "
             "has the log in its own",
             subject, recording->folder);

@@ -102,7 +102,8 @@ static bool explain_failure(const RkSession *session, const RkApp *app, GError *
     return rk_fail(error, RK_ERROR_TARGET,
                    "%s ended with status %d, and no rank had started. If its own output does not "
                    "say why, name "
-                   "the program with --program, or if that is static put `rankle wrap` before it",
+                   "the program with --program, or if that is static put `rankle wrap` before it. "
+                   "If a container keeps Rankle's library out, start the job and attach to it",
                    app->plan.argv[0], rk_app_exit_status(app));
 }
 

@@ -202,10 +202,30 @@ static void leave_streams(void)
     dup2(null, STDOUT_FILENO);
 }
 
+static bool is_32_bit(const char *program)
+{
+    g_autofree char *path = g_find_program_in_path(program);
+    rk_autofd int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    elf_version(EV_CURRENT);
+    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
+    return gelf_getclass(elf) == ELFCLASS32;
+}
+
+// Returns a copy of @environment with the user's own LD_PRELOAD.
+static char **withdraw_libraries(char **environment)
+{
+    const char *users = g_getenv("LD_PRELOAD");
+    char **copy = g_environ_unsetenv(g_strdupv(environment), "LD_PRELOAD");
+    return users ? g_environ_setenv(copy, "LD_PRELOAD", users, true) : copy;
+}
+
 pid_t rk_launch_start(char **argv, char **environment, const RkSignalRelay *signals, int *status,
                       GError **error)
 {
     bool wraps = rk_launch_needs_wrapping(argv[0]);
+    // Its loader would complain of our libraries. Later programs are seen to by those libraries.
+    g_auto(GStrv) plain = is_32_bit(argv[0]) ? withdraw_libraries(environment) : NULL;
+    environment = plain ? plain : environment;
     int ends[2] = {-1, -1};
     pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid == 0) {

@@ -35,6 +35,7 @@ typedef struct {
     uint64_t start, end;
     bool has_symbols;
     RkUnwoundLibrary unwound;
+    const char *name; /* The debugger's path, which in a container may be a link. Interned. */
 } RkLibrary;
 
 /** The rank of a process that has made way for others. Nothing is asked or reported of it. */

@@ -1,5 +1,6 @@
 #include "node/backend/libraries.h"
 
+#include "common/base/rooted_path.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -36,7 +37,13 @@ static const char *find_program(const RkInferior *inferior)
     if (inferior->instance->has_cores || stat(link, &running) != 0 || is_file(first, &running)) {
         return first;
     }
-    g_autofree char *path = g_file_read_link(link, NULL);
+    g_autofree char *name = g_file_read_link(link, NULL);
+    // In a container, the ranks' copies of one file may be on different devices.
+    if (name && g_str_equal(name, rk_path_inside(first)) && rk_path_is_rooted(first)) {
+        return first;
+    }
+    g_autofree char *inside = name ? g_strdup_printf("/proc/%d/root%s", inferior->pid, name) : NULL;
+    g_autofree char *path = inside ? rk_path_resolve(inside) : NULL;
     return path && is_file(path, &running) && !rk_path_is_loader(path) ? rk_text_intern(path)
                                                                        : first;
 }
@@ -62,7 +69,8 @@ bool rk_library_find_bias(const RkInferior *inferior, const RkLibrary *library,
 {
     g_autoptr(RkMaps) maps = rk_maps_read(inferior->pid);
     const RkMapping *mapping = library ? rk_maps_find(maps, library->end - 1) : NULL;
-    g_autofree char *real = realpath(binary->path, NULL);
+    g_autofree char *resolved = rk_path_resolve(binary->path);
+    const char *real = rk_path_inside(resolved);
     RK_FOREACH_VALUE (const RkMapping, other, maps->mappings) {
         mapping = other->executable && g_strcmp0(other->path, real) == 0 ? other : mapping;
     }

@@ -168,7 +168,8 @@ static void note_absent(RkReport *report, const RkPlan *plan)
     if (!rk_rank_set_is_empty(absent)) {
         rk_labels_add_cause(report->unreached, absent, RK_UNREACHED_ABSENT,
                             "no program was seen to start; it must be linked dynamically, inherit "
-                            "LD_PRELOAD and reach the folder of --dir, and --program can name it");
+                            "LD_PRELOAD and reach the folder of --dir, and --program can name it; "
+                            "in a container, Rankle's own program must be there and able to run");
     }
 }
 

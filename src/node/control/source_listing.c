@@ -1,5 +1,6 @@
 #include "node/control/source_listing.h"
 
+#include "common/base/rooted_path.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -14,10 +15,14 @@ static void refuse(const RkInferior *inferior, enum RkInspectProblem problem, co
                        &(RkInspectRefusal){problem, (char *)name, number});
 }
 
-// Returns the way to @file as the process sees it, which may be in a container.
+// Returns the way to @file as the process sees it, which may be in a container. A container
+// may also hide the folder in which the program was built.
 static char *locate(const RkInferior *inferior, const char *file)
 {
-    return g_strdup_printf("/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), file);
+    g_autofree char *inside =
+        g_strdup_printf("/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), file);
+    char *resolved = rk_path_resolve(inside);
+    return resolved ? resolved : g_strdup(*file == '/' ? file : inside);
 }
 
 static void list_lines(RkInferior *inferior, const char *file, uint32_t first, RkAnswers *answers)

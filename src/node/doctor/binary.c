@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/hung_files.h"
+#include "common/base/rooted_path.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -229,7 +230,7 @@ RkBinary *rk_binary_cache_open(RkBinaryCache *binary_cache, const char *path, GE
     if (rk_path_hangs(path) && !rk_file_check_answers(path, error)) {
         return NULL;
     }
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *real = rk_path_resolve(path);
     path = real ? real : path;
     RkBinary *binary = g_hash_table_lookup(binary_cache->binaries, path);
     if (!binary && (binary = binary_open(path, error))) {
@@ -240,7 +241,7 @@ RkBinary *rk_binary_cache_open(RkBinaryCache *binary_cache, const char *path, GE
 
 void rk_binary_cache_refresh(RkBinaryCache *binary_cache, const char *path)
 {
-    g_autofree char *real = rk_path_hangs(path) ? NULL : realpath(path, NULL);
+    g_autofree char *real = rk_path_hangs(path) ? NULL : rk_path_resolve(path);
     const RkBinary *known = real ? g_hash_table_lookup(binary_cache->binaries, real) : NULL;
     struct stat file;
     if (known && stat(real, &file) == 0 &&
@@ -307,6 +308,14 @@ static bool is_in_conda_environment(const char *path)
     return g_str_has_suffix(folder, "/lib") && g_file_test(record, G_FILE_TEST_IS_DIR);
 }
 
+bool rk_binary_has_file(const RkBinary *binary, const char *file)
+{
+    g_autofree char *inside = g_strdup_printf(
+        "%.*s%s", (int)(rk_path_inside(binary->path) - binary->path), binary->path, file);
+    return rk_path_test(file, G_FILE_TEST_EXISTS) ||
+           (*file == '/' && rk_path_test(inside, G_FILE_TEST_EXISTS));
+}
+
 bool rk_binary_is_foreign(const RkBinary *binary)
 {
     if (rk_path_is_system_or_runtime(binary->path)) {
@@ -314,7 +323,7 @@ bool rk_binary_is_foreign(const RkBinary *binary)
     }
     bool has_sources = false;
     RK_FOREACH_VALUE (const RkUnit, unit, binary->units) {
-        has_sources = has_sources || rk_path_test(unit->file, G_FILE_TEST_EXISTS);
+        has_sources = has_sources || rk_binary_has_file(binary, unit->file);
     }
     return !has_sources &&
            (strstr(binary->path, "-packages/") || is_in_conda_environment(binary->path));
@@ -348,7 +357,7 @@ RkBuild rk_binary_describe(const RkBinary *binary)
     }
     g_ptr_array_add(levels, NULL);
     g_autofree char *level = g_strjoinv(" ", (char **)levels->pdata);
-    return (RkBuild){rk_text_intern(binary->path),
+    return (RkBuild){rk_text_intern(rk_path_inside(binary->path)),
                      rk_text_intern(binary->units->len == 0   ? "none"
                                     : binary->bare_files->len ? "partial"
                                     : is_full                 ? "full"

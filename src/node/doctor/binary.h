@@ -54,6 +54,9 @@ const GPtrArray *rk_binary_cache_browse(RkBinaryCache *binary_cache, const char 
  * installed, or to Python's standard library. */
 bool rk_path_is_system_or_runtime(const char *path);
 
+/** Tests whether @file exists, here or in the container that @binary is from. */
+bool rk_binary_has_file(const RkBinary *binary, const char *file);
+
 /** Tests whether @binary is unlikely to be the user's to rebuild. */
 bool rk_binary_is_foreign(const RkBinary *binary);
 

@@ -1,5 +1,6 @@
 #include "node/doctor/causes.h"
 
+#include "common/base/rooted_path.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
 #include "common/base/text.h"
@@ -12,7 +13,7 @@ enum {
 
 void rk_cause_add(GPtrArray *diagnostics, const RkBinary *binary, RkDiagnostic diagnostic)
 {
-    diagnostic.binary = rk_text_intern(binary->path);
+    diagnostic.binary = rk_text_intern(rk_path_inside(binary->path));
     rk_diagnostics_add(diagnostics, &diagnostic);
 }
 

@@ -37,7 +37,7 @@ static size_t measure_build_folder(const RkBinary *binary, const char *file)
 RkMove rk_source_locate(const RkBinary *binary, const char *file, const char *folder,
                         const char *hint)
 {
-    if (*file == '/' && (rk_path_hangs(file) || access(file, F_OK) == 0)) {
+    if (*file == '/' && (rk_path_hangs(file) || rk_binary_has_file(binary, file))) {
         return (RkMove){.file = file};
     }
     g_autoptr(GPtrArray) roots = g_ptr_array_new_with_free_func(g_free);

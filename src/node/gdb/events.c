@@ -4,6 +4,7 @@
 #include "common/base/signal_names.h"
 #include "common/base/text.h"
 #include "node/backend/gpu.h"
+#include "node/gdb/container_root.h"
 #include "node/gdb/kernel_breakpoints.h"
 #include "node/gdb/loader_stops.h"
 #include "node/gdb/stop_records.h"
@@ -163,18 +164,19 @@ static void take_exit(RkInstance *instance, json_t *values)
         rk_inferior_set_ended(inferior, &(RkEnd){RK_END_UNKNOWN});
         rk_gdb_state(instance)->last_ended = inferior;
     }
+    rk_container_root_renew(instance);
 }
 
 static void take_unloaded_library(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "thread-group");
-    const char *path = rk_text_intern(rk_mi_text(values, "host-name"));
+    const char *name = rk_text_intern(rk_mi_text(values, "host-name"));
     // gdb reports the libraries of an inferior that it removes as those of the current one.
     g_autoptr(RkMaps) maps =
         inferior && rk_gdb_state(instance)->is_removing_worker ? rk_maps_read(inferior->pid) : NULL;
     for (size_t i = inferior ? inferior->libraries->len : 0; i-- > 0;) {
         RkLibrary *library = &g_array_index(inferior->libraries, RkLibrary, i);
-        if (library->path == path && !(maps && rk_maps_has_code(maps, library->start))) {
+        if (library->name == name && !(maps && rk_maps_has_code(maps, library->start))) {
             rk_unwind_files_remove(inferior, library);
             g_array_remove_index(inferior->libraries, i);
         }
@@ -185,9 +187,9 @@ static void take_library(RkInstance *instance, json_t *values)
 {
     RkInferior *inferior = find_inferior(instance, values, "thread-group");
     const json_t *range = json_array_get(json_object_get(values, "ranges"), 0);
-    RkLibrary library = {rk_text_intern(rk_mi_text(values, "host-name")),
-                         rk_mi_number(range, "from"), rk_mi_number(range, "to"),
-                         rk_gdb_state(instance)->is_eager};
+    const char *name = rk_text_intern(rk_mi_text(values, "host-name"));
+    RkLibrary library = {rk_container_root_locate(name), rk_mi_number(range, "from"),
+                         rk_mi_number(range, "to"), rk_gdb_state(instance)->is_eager, .name = name};
     const RkVendor *vendor = library.path ? rk_vendor_of_runtime(library.path) : NULL;
     if (inferior && vendor && !instance->backend->gpu && inferior->state == RK_RUNNING) {
         rk_inferior_notify(inferior, RK_RUN_NOTICE_GPU_RUNTIME_LOADED, vendor->program);

@@ -5,6 +5,7 @@
 #include "common/model/examination.h"
 #include "node/backend/gpu.h"
 #include "node/doctor/machine.h"
+#include "node/gdb/container_root.h"
 #include "node/gdb/events.h"
 #include "node/gdb/gdb_choice.h"
 #include "node/gdb/libraries.h"
@@ -76,6 +77,8 @@ RkInstance *rk_gdb_instance_start(const RkBackend *backend, const char *debugger
                                   const char *program, bool has_cores, int handoff, GError **error)
 {
     RkGdbState state = {
+        .container.root = -1,
+        .named_program = program,
         .is_eager = backend->traits.reads_symbols_eagerly,
         .locations = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref),
         .moves = g_hash_table_new(NULL, NULL),
@@ -118,6 +121,7 @@ void rk_gdb_instance_free(RkInstance *instance)
     g_hash_table_unref(rk_gdb_state(instance)->locations);
     g_hash_table_unref(rk_gdb_state(instance)->moves);
     g_hash_table_unref(rk_gdb_state(instance)->variables);
+    rk_close(&rk_gdb_state(instance)->container.root);
     g_free(instance->state);
     g_free(instance);
 }
@@ -133,6 +137,7 @@ static const RkInferiorPart core_file_part = {sizeof(int), close_core};
 static void open_core(RkInferior *inferior, const char *core)
 {
     g_autoptr(RkMiBatch) batch = rk_mi_batch_new();
+    rk_container_root_use_kept_files(inferior->instance, core);
     g_autofree char *program = rk_mi_quote(inferior->instance->program);
     bool is_gpus = rk_cuda_dump_is_dump(core);
     if (!is_gpus) {
@@ -220,6 +225,7 @@ void rk_gdb_instance_attach_new(RkInstance *instance)
 
 void rk_gdb_instance_find_ended(RkInstance *instance)
 {
+    rk_container_root_renew(instance);
     RK_FOREACH (RkInferior, inferior, instance->inferiors) {
         RkProcStat stat;
         if (inferior->state >= RK_ENDED || instance->has_cores ||

@@ -3,6 +3,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/gdb/backends.h"
+#include "node/gdb/container_root.h"
 #include "node/gdb/gdb_choice.h"
 #include "node/gdb/gdb_instance.h"
 #include "node/gdb/hung_inputs.h"
@@ -76,7 +77,8 @@ static RkInstance *find_instance(const RkInferior *inferior, const char *program
                                    ? &rk_backend_replay
                                    : rk_backend_of_debugger(debugger);
     RK_FOREACH (RkInstance, instance, pool->instances) {
-        if (instance->program == program && instance->has_cores == (core != NULL) &&
+        if (instance->has_cores == (core != NULL) &&
+            rk_container_root_fits(instance, program, core ? 0 : inferior->pid) &&
             instance->backend == backend &&
             instance->inferiors->len < instance->backend->traits.max_inferiors &&
             rk_gdb_is_connected(rk_gdb_state(instance)->gdb)) {
@@ -90,6 +92,7 @@ static RkInstance *find_instance(const RkInferior *inferior, const char *program
     RkInstance *instance =
         rk_gdb_instance_start(backend, debugger, program, core != NULL, pool->handoff, error);
     if (instance) {
+        rk_container_root_adopt(instance, core ? 0 : inferior->pid);
         g_ptr_array_add(pool->instances, instance);
     }
     if (instance && hung_source) {

@@ -4,8 +4,17 @@
 #include "node/backend/instance.h"
 #include "node/gdb/gdb.h"
 
+/** See container_root.h. */
+typedef struct {
+    const char *description; /* Equal for ranks with the same files; NULL if none. Interned. */
+    int root;
+    pid_t pid; /* Whose root that is. */
+} RkGdbContainer;
+
 typedef struct {
     RkGdb *gdb;
+    RkGdbContainer container;
+    const char *named_program; /* The instance's, as its ranks name it. Interned. */
     bool seeks_namesakes;      /* A breakpoint is on a function, which any library may have too. */
     bool is_eager;             /* It reads each library's symbols as that is loaded. */
     const char *debug_folders; /* gdb's own setting, while that is put aside. Interned. */

@@ -17,7 +17,7 @@ void rk_library_read(RkInferior *inferior, RkLibrary *library)
     rk_unwind_files_remove(inferior, library);
     // gdb takes a basic regular expression, in which only these characters are special.
     g_autofree char *pattern =
-        g_strdelimit(g_strdup(rk_text_basename(library->path)), "[]*\\^$", '.');
+        g_strdelimit(g_strdup(rk_text_basename(library->name)), "[]*\\^$", '.');
     rk_inferior_console(inferior, NULL, "sharedlibrary /%s$", pattern);
 }
 

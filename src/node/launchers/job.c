@@ -312,11 +312,33 @@ static RkJob *job_from_plain_tree(const Search *search)
     return job;
 }
 
+static bool has_containers_of_launcher(const Search *search)
+{
+    RK_FOREACH (RkProcess, process, search->scope) {
+        if (rk_process_is_container_parent(process)) {
+            for (RkProcess *above = process->parent; g_ptr_array_find(search->scope, above, NULL);
+                 above = above->parent) {
+                if (rk_process_is_launcher(above)) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
 static RkJob *find_from_targets(const Search *search, GError **error)
 {
     g_autoptr(GPtrArray) groups = find_groups(search, search->scope);
     if (groups->len > 0) {
         return choose_group(search, groups, error);
+    }
+    if (has_containers_of_launcher(search)) {
+        RkJob *job = job_from_plain_tree(search);
+        job->note = rk_text_intern(
+            "its container has none of the launcher's variables, as under --cleanenv, so the ranks "
+            "on this host are numbered in the order of their start");
+        return job;
     }
     RK_FOREACH (RkProcess, process, search->scope) {
         bool is_readable = g_bytes_get_size(rk_process_environment(process)) > 0;

@@ -3,6 +3,7 @@
 #include "common/base/host_list.h"
 #include "common/base/rank_set.h"
 #include "common/base/text.h"
+#include "common/rank_interface/link.h"
 #include "node/target/proc.h"
 
 #include <string.h>
@@ -43,8 +44,13 @@ static const char shells[] = "sh bash dash zsh ksh csh tcsh fish busybox";
 static const char wrappers_and_filters[] =
     "env time timeout nice nohup stdbuf setsid numactl prlimit chrt ionice setarch "
     "taskset hwloc-bind unshare nsenter setpriv bwrap singularity apptainer starter starter-suid "
-    "shifter salloc sbatch make sudo su xargs flock strace ltrace perf nsys gdb sed awk gawk mawk "
+    "chroot shifter salloc sbatch make sudo su xargs flock strace ltrace perf nsys gdb sed awk "
+    "gawk mawk "
     "grep tee cat tail head tr cut sort uniq ts gzip logger rankle";
+
+// They mount a container's image.
+static const char image_helpers[] =
+    "squashfuse squashfuse_ll fuse-overlayfs fuse2fs gocryptfs unsquashfs fusermount*";
 
 static const char remote_starters[] =
     "srun ssh rsh flux aprun jsrun blaunch qrsh pbsdsh pbs_tmrsh palscmd";
@@ -108,6 +114,31 @@ static bool parse_count(const char *text, uint32_t max, uint32_t *count)
     return ok;
 }
 
+// The container's shell expands the value, so an id with other characters is left out.
+char *rk_identity_format(const RkIdentity *identity)
+{
+    const char *id = identity->job_id ? identity->job_id : "";
+    return g_strdup_printf("%td,%u,%u,%s", identity->launcher - rk_launchers, identity->rank,
+                           identity->size,
+                           g_regex_match_simple("^[\\w.@:+-]*\\z", id, G_REGEX_RAW, 0) ? id : "");
+}
+
+// The launcher's own variables come first, where the container has them.
+static void add_containers_identity(GBytes *environment, RkIdentity identities[RK_N_LAUNCHERS])
+{
+    const char *text = rk_environment_get(environment, RK_LINK_IDENTITY_VARIABLE);
+    g_auto(GStrv) parts = text ? g_strsplit(text, ",", 4) : NULL;
+    RkIdentity identity = {0};
+    uint32_t index;
+    if (parts && g_strv_length(parts) == 4 && parse_count(parts[0], RK_N_LAUNCHERS - 1, &index) &&
+        parse_count(parts[1], RK_MAX_RANKS - 1, &identity.rank) &&
+        parse_count(parts[2], RK_MAX_RANKS, &identity.size) && !identities[index].launcher) {
+        identity.launcher = &rk_launchers[index];
+        identity.job_id = *parts[3] ? rk_text_intern(parts[3]) : NULL;
+        identities[index] = identity;
+    }
+}
+
 void rk_identities_read(GBytes *environment, RkIdentity identities[RK_N_LAUNCHERS])
 {
     for (size_t i = 0; i < RK_N_LAUNCHERS; i++) {
@@ -126,6 +157,7 @@ void rk_identities_read(GBytes *environment, RkIdentity identities[RK_N_LAUNCHER
         g_autofree char *job_id = g_strjoinv(".", (char **)ids->pdata);
         identity->job_id = *job_id ? rk_text_intern(job_id) : NULL;
     }
+    add_containers_identity(environment, identities);
 }
 
 bool rk_identity_equal(const RkIdentity *a, const RkIdentity *b)
@@ -190,10 +222,16 @@ bool rk_program_is_shell(const char *name)
     return rk_text_matches(name, shells);
 }
 
+bool rk_program_is_image_helper(const char *name)
+{
+    return rk_text_matches(name, image_helpers);
+}
+
 bool rk_program_is_wrapper(const char *name)
 {
     return rk_program_is_shell(name) || rk_text_matches(name, wrappers_and_filters) ||
-           rk_text_matches(name, remote_starters) || rk_program_is_launcher(name);
+           rk_program_is_image_helper(name) || rk_text_matches(name, remote_starters) ||
+           rk_program_is_launcher(name);
 }
 
 bool rk_program_is_python(const char *name)

@@ -42,6 +42,9 @@ typedef struct {
 /** Fills @identities, in the order of rk_launchers, from NUL-separated NAME=VALUE strings. */
 void rk_identities_read(GBytes *environment, RkIdentity identities[RK_N_LAUNCHERS]);
 
+/** Returns @identity as the value of RK_LINK_IDENTITY_VARIABLE. */
+char *rk_identity_format(const RkIdentity *identity);
+
 bool rk_identity_equal(const RkIdentity *a, const RkIdentity *b);
 
 /**
@@ -62,6 +65,9 @@ bool rk_program_leaves_host(const char *name, GBytes *environment);
 bool rk_program_is_launcher(const char *name);
 
 bool rk_program_is_shell(const char *name);
+
+/** Tests whether it is a program with which Apptainer mounts an image. */
+bool rk_program_is_image_helper(const char *name);
 
 /** Tests whether it is a launcher, a shell or a filter, and so not what the user means by a rank.
  */

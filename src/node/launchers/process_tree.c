@@ -175,8 +175,40 @@ bool rk_process_is_within(const RkProcess *process, const RkProcess *ancestor)
     return process != NULL;
 }
 
+bool rk_process_is_container_parent(const RkProcess *process)
+{
+    if (rk_text_matches(process->stat.name, "appinit sinit")) {
+        return process->parent && rk_process_is_container_parent(process->parent);
+    }
+    g_autofree char *line =
+        !process->is_locked && rk_text_matches(process->stat.name, "starter starter-suid")
+            ? rk_proc_command_line(process->pid)
+            : NULL;
+    // These are Apptainer's and Singularity's own words.
+    return line && strstr(line, " runtime parent");
+}
+
+// Apptainer replaces the environment of the process that the launcher has started, and gives the
+// launcher's variables to a child. The parent is given that child's, like any other wrapper.
+static RkProcess *find_contained(const RkProcess *process)
+{
+    if (rk_process_is_container_parent(process)) {
+        RK_FOREACH (RkProcess, child, process->children) {
+            if (!rk_program_is_image_helper(child->stat.name) && child->stat.state != 'Z') {
+                return child;
+            }
+        }
+    }
+    return NULL;
+}
+
 GBytes *rk_process_environment(RkProcess *process)
 {
+    RkProcess *contained = process->environment ? NULL : find_contained(process);
+    if (contained) {
+        process->environment = g_bytes_ref(rk_process_environment(contained));
+        rk_identities_read(process->environment, process->identities);
+    }
     if (!process->environment) {
         pid_t tid = rk_proc_live_thread(process->pid, &process->stat);
         process->environment = process->is_locked ? g_bytes_new(NULL, 0) : rk_environment_read(tid);

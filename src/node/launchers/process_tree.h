@@ -48,6 +48,10 @@ GPtrArray *rk_process_list_subtree(RkProcess *process);
 /** Tests whether @process is @ancestor or descends from it. */
 bool rk_process_is_within(const RkProcess *process, const RkProcess *ancestor);
 
+/** Tests whether @process is one that Apptainer or Singularity keeps above a container's program.
+ */
+bool rk_process_is_container_parent(const RkProcess *process);
+
 /** Returns the environment that @process started with; empty if it cannot be read. */
 GBytes *rk_process_environment(RkProcess *process);
 

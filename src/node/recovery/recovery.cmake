@@ -23,7 +23,7 @@ function(rankle_embed_gdb_library)
   list(TRANSFORM from_target PREPEND src/node/target/)
   add_library(rankle_gdb_shared OBJECT ${from_recovery} ${from_target}
     src/common/rank_interface/float_fault.c src/common/rank_interface/float_instruction.c
-    src/common/base/system_paths.c src/common/base/text.c)
+    src/common/base/rooted_path.c src/common/base/system_paths.c src/common/base/text.c)
   set_target_properties(rankle_gdb_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   file(GLOB sources CONFIGURE_DEPENDS src/node/recovery/in_gdb/*.c)
   add_library(rankle-gdb MODULE ${sources})

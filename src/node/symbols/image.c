@@ -74,6 +74,15 @@ static bool is_same_build(Elf *loaded, Elf *file)
     return true;
 }
 
+static void add_kept_files(const char *core_folder, const char *path, GPtrArray *paths)
+{
+    g_autofree char *all = g_build_filename(core_folder, RK_KEPT_FOLDER, NULL);
+    g_autoptr(GDir) folders = g_dir_open(all, 0, NULL);
+    for (const char *name; folders && (name = g_dir_read_name(folders));) {
+        g_ptr_array_add(paths, g_build_filename(all, name, RK_KEPT_BY_PATH, path, NULL));
+    }
+}
+
 static GPtrArray *list_candidates(const RkSnapshot *snapshot, const RkMapping *header,
                                   const GPtrArray *extra_paths)
 {
@@ -93,6 +102,7 @@ static GPtrArray *list_candidates(const RkSnapshot *snapshot, const RkMapping *h
     if (snapshot->core_path) {
         g_autofree char *folder = g_path_get_dirname(snapshot->core_path);
         g_ptr_array_add(paths, g_build_filename(folder, rk_text_basename(header->path), NULL));
+        add_kept_files(folder, header->path, paths);
     }
     RK_FOREACH (const char, path, extra_paths) {
         g_ptr_array_add(paths, g_strdup(path));
@@ -115,6 +125,17 @@ static bool try_file(const char *path, Elf *loaded, RkImage *image)
     image->elf = g_steal_pointer(&elf);
     image->fd = fd;
     return true;
+}
+
+int rk_image_open_if_same(const RkSnapshot *snapshot, const RkMapping *header, const char *path)
+{
+    FirstPage page;
+    g_autoptr(Elf) loaded = open_first_page(snapshot, header, &page);
+    RkImage image = {.fd = -1};
+    if (loaded && try_file(path, loaded, &image)) {
+        elf_end(image.elf);
+    }
+    return image.fd;
 }
 
 // A page that cannot be read is passed over.

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Fields of /proc/PID/stat, numbered as in proc(5), and the kernel's flags in the ninth.
@@ -207,4 +208,18 @@ int64_t rk_proc_thread_cpu_us(pid_t tid)
     int64_t ticks = g_ascii_strtoll(fields[USER_TICKS], NULL, 10) +
                     g_ascii_strtoll(fields[SYSTEM_TICKS], NULL, 10);
     return ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+}
+
+static bool leads_elsewhere(pid_t pid, const char *link)
+{
+    g_autofree char *theirs = g_strdup_printf("/proc/%d/%s", pid, link),
+                    *ours = g_strconcat("/proc/self/", link, NULL);
+    struct stat a, b;
+    return stat(theirs, &a) == 0 && stat(ours, &b) == 0 &&
+           (a.st_dev != b.st_dev || a.st_ino != b.st_ino);
+}
+
+bool rk_proc_has_other_root(pid_t pid)
+{
+    return leads_elsewhere(pid, "ns/mnt") || leads_elsewhere(pid, "root");
 }

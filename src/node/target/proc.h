@@ -66,6 +66,9 @@ int64_t rk_proc_started_us(pid_t pid);
 /** Returns @pid's command line, with spaces between the arguments, or NULL. */
 char *rk_proc_command_line(pid_t pid);
 
+/** Tests whether @pid may see other files than we do, from a mount namespace or a chroot. */
+bool rk_proc_has_other_root(pid_t pid);
+
 /** Returns the id by which the thread @tid knows itself, in its own PID namespace. */
 pid_t rk_proc_inner_id(pid_t tid);
 

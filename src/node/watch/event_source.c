@@ -2,6 +2,7 @@
 
 #include "common/base/scoped.h"
 #include "node/target/yama.h"
+#include "node/watch/container_calls.h"
 #include "node/watch/rank_exceptions.h"
 
 enum {
@@ -110,7 +111,7 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
     if (kind == RK_LINK_HELLO && call->message.python_hook && event_source->wants_post_mortem) {
         rk_link_call_reply(call, RK_LINK_WANTS_POST_MORTEM);
     }
-    if (seek_spawned_rank(event_source, call)) {
+    if (rk_container_call_serve(process_table, call) || seek_spawned_rank(event_source, call)) {
         return NULL;
     }
     if ((kind == RK_LINK_HELLO || kind == RK_LINK_FORK) && event_source->on_greeting &&

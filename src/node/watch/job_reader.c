@@ -1,5 +1,6 @@
 #include "node/watch/job_reader.h"
 #include "node/runtimes/replayed.h"
+#include "node/symbols/kept_files.h"
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
@@ -141,9 +142,12 @@ static void note_limits(const RkWatched *process, RkReport *report)
     if (!has_library(process)) {
         rk_labels_add_rank(
             report->notes, process->rank, NULL,
-            "Rankle's library is not loaded, as in a static or set-uid program, so "
-            "MPI calls are not recorded: no deadlock can be proven, and an exit with "
-            "status 0 before MPI_Finalize is not seen");
+            rk_text_intern_printf("Rankle's library is not loaded, %s, so MPI calls are not "
+                                  "recorded: no deadlock can be proven, and an exit with "
+                                  "status 0 before MPI_Finalize is not seen",
+                                  rk_proc_has_other_root(process->pid)
+                                      ? "as in a static program or a container that keeps it out"
+                                      : "as in a static or set-uid program"));
     }
     if (!process->is_traced) {
         rk_labels_add_rank(report->notes, process->rank, NULL,
@@ -237,6 +241,9 @@ bool rk_job_reader_write_core(RkJobReader *job_reader, const RkWatchedJob *job, 
     }
     rk_tracer_hold(job_reader->process_table->tracer, pids, CORE_STOP_PATIENCE_US, dump_process,
                    &dump);
+    if (dump.is_written) {
+        rk_kept_files_save(path, dump.source.pid, job_reader->progress, job_reader->data);
+    }
     return dump.was_held ? dump.is_written
                          : rk_fail(error, RK_ERROR_TARGET, "it has ended, or cannot be stopped");
 }

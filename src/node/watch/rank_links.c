@@ -42,12 +42,15 @@ int rk_rank_links_fd(const RkRankLinks *links)
     return links->poller;
 }
 
+// A control message with room for one descriptor.
+typedef union {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+} Rights;
+
 static bool receive(RkLinkCall *call)
 {
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(int))];
-    } rights = {0};
+    Rights rights = {0};
     struct msghdr envelope = {
         .msg_iov = &(struct iovec){&call->message, sizeof call->message},
         .msg_iovlen = 1,
@@ -92,6 +95,19 @@ void rk_link_call_accept(const RkLinkCall *call)
 void rk_link_call_reply(const RkLinkCall *call, RkLinkKind kind)
 {
     send(call->connection, &(char){(char)kind}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void rk_link_call_pass(const RkLinkCall *call, int fd)
+{
+    Rights rights = {.header = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&rights.header), &fd, sizeof fd);
+    struct msghdr envelope = {
+        .msg_iov = &(struct iovec){&(char){0}, 1},
+        .msg_iovlen = 1,
+        .msg_control = &rights,
+        .msg_controllen = sizeof rights,
+    };
+    sendmsg(call->connection, &envelope, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void rk_link_call_tell_place(const RkLinkCall *call, uint32_t rank, uint32_t size)

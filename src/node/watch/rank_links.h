@@ -34,6 +34,9 @@ void rk_link_call_accept(const RkLinkCall *call);
 /** Sends one of the kinds that come from the agent. */
 void rk_link_call_reply(const RkLinkCall *call, RkLinkKind kind);
 
+/** Replies with a copy of the descriptor @fd. */
+void rk_link_call_pass(const RkLinkCall *call, int fd);
+
 /** Sends an RkLinkPlace. */
 void rk_link_call_tell_place(const RkLinkCall *call, uint32_t rank, uint32_t size);
 

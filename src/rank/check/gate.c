@@ -1,7 +1,11 @@
 /* gate.c: librankle-check.so, which has each rank execute itself anew under its checker. */
 #include "common/rank_interface/check_link.h"
 #include "common/rank_interface/link.h"
+#include "rank/preload/apptainer.h"
+#include "rank/preload/early_text.h"
+#include "rank/preload/exec_calls.h"
 #include "rank/preload/join.h"
+#include "rank/preload/own_libraries.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -19,30 +23,34 @@ enum {
 static const char *end_path, *log_path;
 static long rank_pid;
 
-static long parse_pid(const char *digits)
-{
-    long pid = 0;
-    for (; digits && *digits; digits++) {
-        pid = pid * 10 + *digits - '0';
-    }
-    return pid;
-}
-
-static void ask(char *program, char **environment, long answer)
+// Runs `rankle @command` with @output as its stdout, and returns whether that succeeds.
+static bool ask(char *program, char *command, char **environment, long output, bool is_quiet)
 {
     long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     if (child == 0) {
-        char *preload = rk_variable_find(environment, "LD_PRELOAD=");
+        char *preload = rk_variable_find(environment, RK_PRELOAD_PREFIX);
         if (preload) {
             *preload = '\0';
         }
-        syscall(SYS_dup3, answer, STDOUT_FILENO, 0);
-        syscall(SYS_execve, program, (char *[]){program, "check-rank", NULL}, environment);
+        syscall(SYS_dup3, output, STDOUT_FILENO, 0);
+        if (is_quiet) {
+            syscall(SYS_dup3, output, STDERR_FILENO, 0);
+        }
+        syscall(SYS_execve, program, (char *[]){program, command, NULL}, environment);
         syscall(SYS_exit_group, 1);
     }
-    if (child > 0) {
-        syscall(SYS_wait4, child, NULL, 0, NULL);
-    }
+    int status = 0;
+    return child > 0 && (syscall(SYS_wait4, child, &status, 0, NULL) < 0 || status == 0);
+}
+
+// A container may have Rankle's folder and lack the libraries of its program. The loader's
+// complaint must not reach the job's stderr.
+static bool can_run(char *program, char **environment)
+{
+    long ignored = syscall(SYS_memfd_create, "rankle-check", 0);
+    bool runs = ask(program, "--version", environment, ignored, true);
+    syscall(SYS_close, ignored);
+    return runs;
 }
 
 static void obey(char *answer, long size)
@@ -70,17 +78,27 @@ static void obey(char *answer, long size)
 // Runs before the C library and the sanitizers have started, so it uses only system calls.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
-    (void)argc, (void)argv;
+    (void)argc;
     environment = rk_constructor_environment(environment);
-    rank_pid = parse_pid(rk_variable_find(environment, RK_CHECK_TAKEN_VARIABLE "="));
+    rk_own_libraries_settle(environment, NULL);
+    if (rk_libc_is_glibc() && rk_apptainer_is_running(argv)) {
+        rk_apptainer_prepare(argv, environment, (const char *[]){NULL});
+        return;
+    }
+    const char *taken = rk_variable_find(environment, RK_CHECK_TAKEN_VARIABLE "=");
+    rank_pid = taken ? rk_early_take_number(&taken) : 0;
     end_path = rk_variable_find(environment, RK_CHECK_END_VARIABLE "=");
     log_path = rk_variable_find(environment, RK_CHECK_LOG_VARIABLE "=");
     char *program = rk_variable_find(environment, RK_LINK_PROGRAM_VARIABLE "=");
-    if (!program || rank_pid == syscall(SYS_getpid)) {
+    if (!program || rank_pid == syscall(SYS_getpid) || rk_own_libraries_are_hidden()) {
+        return;
+    }
+    if (rk_own_libraries_were_passed() && !can_run(program, environment)) {
+        rk_own_libraries_withdraw(environment);
         return;
     }
     long fd = syscall(SYS_memfd_create, "rankle-check", 0);
-    ask(program, environment, fd);
+    ask(program, "check-rank", environment, fd, false);
     long size = syscall(SYS_lseek, fd, 0, SEEK_END);
     char *answer =
         size > 0 ? (char *)syscall(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, fd, 0L) : MAP_FAILED;
@@ -127,6 +145,7 @@ int __libc_start_main(void *main, int argc, char **argv, void *init, void *fini,
     if (set_path && snprintf(path, sizeof path, "%s.ubsan", log_path) < (int)sizeof path) {
         set_path(path);
     }
+    rk_exec_calls_prepare(NULL);
     StartMain *next = (StartMain *)dlsym(RTLD_NEXT, "__libc_start_main");
     return next(main, argc, argv, init, fini, loader_fini, stack_end);
 }

@@ -1,6 +1,7 @@
 #include "rank/preload/link.h"
 
 #include "common/rank_interface/link.h"
+#include "rank/preload/early_text.h"
 #include "rank/preload/fallback_state.h"
 #include "rank/preload/join.h"
 #include "rank/preload/record_gate.h"
@@ -76,14 +77,17 @@ static void set_ptracer(pid_t tracer)
     errno = saved_errno;
 }
 
+// A control message with room for one descriptor.
+typedef union {
+    struct cmsghdr header;
+    int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+} Rights;
+
 // @passed is a descriptor to send along, or -1. With one, no reply is waited for. @admits_agent
 // names the agent to Yama as this process's tracer.
 static Response send_message(RkLinkMessage message, int passed, bool admits_agent)
 {
-    union {
-        struct cmsghdr header;
-        int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
-    } rights = {.words = {0}};
+    Rights rights = {.words = {0}};
     rights.header = (struct cmsghdr){CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS};
     rights.words[CMSG_LEN(0) / sizeof(int)] = passed;
     struct msghdr envelope = {
@@ -160,6 +164,49 @@ RkProcessRole rk_link_register(char **environment, const void *python_hook)
         set_ptracer(0);
     }
     return to_role(response);
+}
+
+// Sends @message, and receives the reply into @envelope. Returns the reply's size, or 0.
+static size_t ask(RkLinkMessage message, struct msghdr *envelope)
+{
+    pid_t agent;
+    long fd =
+        agent_address_bytes ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    bool is_sent = fd >= 0 && connect_to_agent(fd, &agent) &&
+                   TEMP_FAILURE_RETRY(syscall(SYS_sendto, fd, &message, sizeof message,
+                                              MSG_NOSIGNAL, NULL, 0)) > 0;
+    long size =
+        is_sent ? TEMP_FAILURE_RETRY(syscall(SYS_recvmsg, fd, envelope, MSG_CMSG_CLOEXEC)) : 0;
+    if (fd >= 0) {
+        syscall(SYS_close, fd);
+    }
+    return size > 0 ? (size_t)size : 0;
+}
+
+int rk_link_fetch_library(const char *name)
+{
+    static const char *const names[] = RK_LINK_LIBRARIES;
+    Rights rights = {.words = {0}};
+    struct msghdr envelope = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                              .msg_iovlen = 1,
+                              .msg_control = &rights,
+                              .msg_controllen = sizeof rights};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (rk_early_is_among(name, rk_early_length(name), names[i]) &&
+            ask((RkLinkMessage){RK_LINK_LIBRARY, (uint8_t)i}, &envelope) &&
+            rights.header.cmsg_type == SCM_RIGHTS) {
+            return rights.words[CMSG_LEN(0) / sizeof(int)];
+        }
+    }
+    return -1;
+}
+
+bool rk_link_fetch_identity(char *text, size_t room)
+{
+    struct msghdr envelope = {.msg_iov = &(struct iovec){text, room - 1}, .msg_iovlen = 1};
+    size_t length = ask((RkLinkMessage){RK_LINK_IDENTITY}, &envelope);
+    text[length] = '\0';
+    return length > 0 && !(envelope.msg_flags & MSG_TRUNC);
 }
 
 const RkLinkPlace *rk_link_place(void)

@@ -4,6 +4,7 @@
 #include "common/rank_interface/link.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
     RK_ROLE_NO_RANK,
@@ -17,6 +18,12 @@ typedef enum {
  * NULL.
  */
 RkProcessRole rk_link_register(char **environment, const void *python_hook);
+
+/** Returns a descriptor of Rankle's library @name from the agent, or -1. May run after vfork(). */
+int rk_link_fetch_library(const char *name);
+
+/** Writes the value for RK_LINK_IDENTITY_VARIABLE to @text. Returns false if there is none. */
+bool rk_link_fetch_identity(char *text, size_t room);
 
 /** Returns which rank this is, if the job is recorded and the agent has said so; else NULL. */
 const RkLinkPlace *rk_link_place(void);

@@ -4,5 +4,7 @@
 
 #include <stdbool.h>
 
-/** Call this before main(), so that a child of vfork() has no function to look up. */
-__attribute__((visibility("hidden"))) void rk_privileged_programs_prepare(bool is_watched);
+void rk_privileged_programs_prepare(bool is_watched);
+
+/** Call this before the process executes @file. */
+void rk_privileged_programs_notice(const char *file, bool searches_path);

@@ -1,7 +1,10 @@
 /* start.c: the library's work as a program starts: it registers with the agent, and makes way
  * for the sanitizers. */
 #include "common/rank_interface/replay_log.h"
+#include "rank/preload/apptainer.h"
 #include "rank/preload/children.h"
+#include "rank/preload/early_text.h"
+#include "rank/preload/exec_calls.h"
 #include "rank/preload/failure_stops.h"
 #include "rank/preload/fallback.h"
 #include "rank/preload/fallback_exits.h"
@@ -11,6 +14,7 @@
 #include "rank/preload/launcher_options.h"
 #include "rank/preload/link.h"
 #include "rank/preload/next_function.h"
+#include "rank/preload/own_libraries.h"
 #include "rank/preload/prints.h"
 #include "rank/preload/privileged_programs.h"
 #include "rank/preload/python.h"
@@ -24,6 +28,10 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+enum {
+    IDENTITY_BYTES = 400,
+};
+
 typedef int (*Main)(int argc, char **argv, char **environment);
 typedef int StartMain(Main main, int argc, char **argv, void *init, void *fini, void *loader_fini,
                       void *stack_end);
@@ -36,12 +44,24 @@ static RkProcessRole role;
 static bool has_fallback;
 static const RkPythonHook *python_hook;
 
+static void prepare_container(char **argv, char **environment)
+{
+    const char *address = rk_variable_find(environment, RK_LINK_VARIABLE "=");
+    char identity[IDENTITY_BYTES];
+    char *value = rk_early_put(identity, RK_LINK_IDENTITY_VARIABLE "=");
+    bool is_rank = rk_link_fetch_identity(value, (size_t)(identity + sizeof identity - value));
+    const char *settings[] = {address ? address - sizeof RK_LINK_VARIABLE : NULL,
+                              is_rank ? identity : NULL, NULL};
+    rk_apptainer_prepare(argv, environment, settings);
+}
+
 // Runs before every other library's constructor, so that a crash in one of those is seen.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
     (void)argc;
     rk_next_prepare();
     environment = rk_constructor_environment(environment);
+    rk_own_libraries_settle(environment, rk_link_fetch_library);
     if (rk_libc_is_glibc()) {
         rk_launcher_options_extend(argv, environment);
     }
@@ -49,6 +69,9 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     bool is_replay = rk_variable_find(environment, RK_REPLAY_VARIABLE "=");
     python_hook = rk_libc_is_glibc() && !is_replay ? rk_python_find_hook(argv, environment) : NULL;
     role = rk_link_register(environment, python_hook);
+    if (rk_libc_is_glibc() && rk_apptainer_is_running(argv)) {
+        prepare_container(argv, environment);
+    }
     if (rk_libc_is_glibc() && rk_link_place()) {
         rk_record_gate_pass(rk_link_place(), argv, environment);
     }
@@ -112,6 +135,7 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     }
     rk_fatal_errors_prepare();
     rk_children_prepare();
+    rk_exec_calls_prepare(rk_privileged_programs_notice);
     rk_runtime_messages_prepare();
     rk_prints_prepare();
     rk_privileged_programs_prepare(role == RK_ROLE_WATCHED);

@@ -1,5 +1,7 @@
 #include "node/recovery/in_gdb/elf_sections.h"
 
+#include "common/base/rooted_path.h"
+
 #include <elf.h>
 #include <string.h>
 
@@ -21,7 +23,8 @@ static bool read_header(GMappedFile *file, size_t index, Elf64_Shdr *section)
 GMappedFile *rk_elf_sections_open(pid_t pid, const char *path)
 {
     g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, path);
-    g_autoptr(GMappedFile) file = *path == '/' ? g_mapped_file_new(inside, false, NULL) : NULL;
+    g_autofree char *real = *path == '/' ? rk_path_resolve(inside) : NULL;
+    g_autoptr(GMappedFile) file = real ? g_mapped_file_new(real, false, NULL) : NULL;
     const Elf64_Ehdr *header = file ? (const void *)cut(file, 0, sizeof *header).bytes : NULL;
     return header && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
                    header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_shnum > 0

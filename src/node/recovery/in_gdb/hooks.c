@@ -2,6 +2,7 @@
 #include "common/base/scoped.h"
 #include "node/recovery/in_gdb/attachment.h"
 #include "node/recovery/in_gdb/checkpoint.h"
+#include "node/recovery/in_gdb/container_files.h"
 #include "node/recovery/in_gdb/displaced_step.h"
 #include "node/recovery/in_gdb/float_traps.h"
 #include "node/recovery/in_gdb/function_call.h"
@@ -258,7 +259,8 @@ EXPORT FILE *fopen(const char *filename, const char *modes)
     if (!next) {
         next = dlsym(RTLD_NEXT, "fopen");
     }
-    return copy ? copy : next(filename, modes);
+    g_autofree char *owned = NULL;
+    return copy ? copy : next(rk_container_file_locate(filename, &owned), modes);
 }
 
 // gdb opens /proc/PID/mem or /proc/PID/task/TID/mem.

@@ -1,5 +1,6 @@
 /* processes.c: children, threads and signals. A replay starts no child and signals no
  * other process; it gives the recorded results. */
+#include "rank/preload/exec_list.h"
 #include "rank/replay/kernel.h"
 #include "rank/replay/log_writer.h"
 #include "rank/replay/system/call.h"
@@ -135,33 +136,7 @@ EXECUTE(execvpe, (const char *path, char *const words[], char *const variables[]
 EXECUTE(execv, (const char *path, char *const words[]), (path, words))
 EXECUTE(execvp, (const char *path, char *const words[]), (path, words))
 
-// Declares @words, with @first and the arguments after it, and leaves @rest after their NULL.
-#define COLLECT_WORDS(words, first, rest)                                                          \
-    va_list rest;                                                                                  \
-    size_t count = 2;                                                                              \
-    for (va_start(rest, first); va_arg(rest, char *);) {                                           \
-        count++;                                                                                   \
-    }                                                                                              \
-    va_end(rest);                                                                                  \
-    char *(words)[count];                                                                          \
-    (words)[0] = (char *)(first);                                                                  \
-    va_start(rest, first);                                                                         \
-    for (size_t i = 1; i < count; i++) {                                                           \
-        (words)[i] = va_arg(rest, char *);                                                         \
-    }
-
-#define EXECUTE_LIST(name, with_array, variables)                                                  \
-    RK_EXPORTED int name(const char *path, const char *first, ...)                                 \
-    {                                                                                              \
-        COLLECT_WORDS(words, first, rest)                                                          \
-        int result = with_array(path, words, (variables));                                         \
-        va_end(rest);                                                                              \
-        return result;                                                                             \
-    }
-
-EXECUTE_LIST(execl, execve, environ)
-EXECUTE_LIST(execlp, execvpe, environ)
-EXECUTE_LIST(execle, execve, va_arg(rest, char **))
+RK_DEFINE_EXEC_LISTS(RK_EXPORTED)
 
 typedef struct {
     void *(*run)(void *);
