@@ -41,8 +41,10 @@ static void test_heterogeneous_job(void)
     assert_finds("--job $(<job)", HET_HOSTS);
     assert_finds("--job $(($(<job) + 1)).0", HET_HOSTS);
     if (g_test_slow()) {
-        g_autofree char *forms = login_output(
-            "squeue -ho %%i; squeue -ho %%A; squeue --steps -ho %%i; echo $(<job)+1.0");
+        // The steps of earlier agents may still be ending.
+        g_autofree char *forms =
+            login_output("squeue -ho %%i; squeue -ho %%A; echo $(<job)+1.0; squeue --steps -ho "
+                         "'%%i %%j' | grep -v rankle | cut -d' ' -f1");
         g_auto(GStrv) ids = g_strsplit(forms, "\n", -1);
         for (char **id = ids; *id; id++) {
             g_autofree char *option = g_strconcat("--job ", *id, NULL);
