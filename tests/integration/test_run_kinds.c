@@ -77,24 +77,36 @@ static void test_static(void)
 // The kernel would withhold its privileges from a traced process.
 static void test_set_uid_in_place(void)
 {
+    if (!suite_has_root("to make a set-uid program of another user")) {
+        return;
+    }
     shell_ok(
-        "mkdir -p bin && cp \"$(command -v grep)\" bin/plain && cp bin/plain bin/privileged && "
-        "chmod u+s bin/privileged && cat >become.c <<'END'\n"
-        "#include <stdlib.h>\n"
-        "#include <unistd.h>\n"
-        "int main(int argc, char **argv) {\n"
-        "  unsetenv(\"LD_PRELOAD\"); // As if the file were another user's.\n"
-        "  execlp(argv[1], argv[1], \"-c\", \"TracerPid:.0\", \"/proc/self/status\", (char *)0);\n"
-        "  return 9;\n"
-        "}\n"
-        "END\n"
-        "gcc become.c -o become");
-    const char *const cases[][2] = {
-        {"plain", "0\n"}, {"privileged", "1\n"}, {"bin/privileged", "1\n"}};
+        "mkdir -p bin && install \"$(command -v grep)\" bin/plain && "
+        "install -m 4755 bin/plain bin/own && install -o nobody -m 4755 bin/plain bin/other && "
+        "gcc -g -D_GNU_SOURCE \"$FIXTURES/become.c\" -o become");
+    const char *const cases[][2] = {{"execlp plain", "0\n"},
+                                    {"execlp own", "0\n"},
+                                    {"execlp other", "1\n"},
+                                    {"execle bin/other", "1\n"},
+                                    {"fexecve bin/other", "1\n"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Output) job =
             shell("PATH=\"$PATH:$PWD/bin\" \"$RANKLE\" run -- ./become %s", cases[i][0]);
         g_assert_cmpstr(job->out, ==, cases[i][1]);
+    }
+    g_autofree char *wrapped = shell_output(
+        "\"$RANKLE\" run -- \"$RANKLE\" wrap bin/other -c 'TracerPid:.0' /proc/self/status");
+    g_assert_cmpstr(wrapped, ==, "1\n");
+    g_autoptr(Output) failed = shell("\"$RANKLE\" run -- ./become failing bin/other");
+    assert_contains(failed->err, "fail_and_crash");
+
+    for (size_t i = 0; g_test_slow() && i < 2; i++) {
+        g_autofree char *count = shell_output(
+            "rm -f count; { echo continue; until test -s count; do sleep 0.1; done; } | "
+            "\"$RANKLE\" debug -- sh -c 'exec ./become %s bin/other >count' >session; "
+            "cat count",
+            i ? "fork" : "execle");
+        g_assert_cmpstr(count, ==, "1\n");
     }
 }
 

@@ -60,6 +60,9 @@ typedef enum {
     RK_LINK_WANTS_POST_MORTEM = 'K',
     RK_LINK_LEAVE = 'X',  /* It exits with a status, and must not be traced any longer. */
     RK_LINK_RECALL = 'C', /* It may be about to die, and must be traced again; see fallback.h. */
+    /* It is about to execute a program whose privileges it would lose under a tracer. The status
+     * says that this has failed, so that it may be traced again. */
+    RK_LINK_PRIVILEGED_EXEC = 'E',
     /* Asks whether the agent may trace the sender; it replies only if so. A process can name
      * just one tracer to Yama, and cannot read back whom it has named. So the library asks this
      * before it replaces a tracer that the program may have named. */

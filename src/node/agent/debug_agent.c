@@ -86,6 +86,10 @@ static bool greet_worker(RkLinkCall *call, void *server)
         rk_debug_state_take_post_mortem(state, call);
         return true;
     }
+    if (call->message.kind == RK_LINK_PRIVILEGED_EXEC) {
+        rk_debug_state_take_privileged_exec(state, call);
+        return true;
+    }
     return rk_debug_state_take_child(state, call);
 }
 

@@ -140,11 +140,23 @@ static void adopt_again(HeldCall *call)
     }
 }
 
+static void release(void *inferior)
+{
+    if (rk_inferior_is_worker(inferior)) {
+        rk_release_worker(inferior);
+    } else {
+        g_autoptr(GPtrArray) only = RK_LIST(inferior);
+        rk_release_ranks(only, NULL);
+    }
+}
+
 static void serve_held_call(void *data)
 {
     g_autofree HeldCall *call = data;
     RkInferior *inferior = call->inferior;
-    if (inferior->state >= RK_ENDED && rk_inferior_is_worker(inferior)) {
+    if (call->message.kind == RK_LINK_PRIVILEGED_EXEC) {
+        release(inferior);
+    } else if (inferior->state >= RK_ENDED && rk_inferior_is_worker(inferior)) {
         adopt_again(call);
     } else if (inferior->state == RK_RUNNING && call->message.kind == RK_LINK_ABORT) {
         // Once MPI has told the launcher, there is nothing left to debug. After a post-mortem the
@@ -204,10 +216,12 @@ void rk_debug_state_take_post_mortem(RkDebugState *state, const RkLinkCall *call
     }
 }
 
-static void release_former_rank(void *inferior)
+void rk_debug_state_take_privileged_exec(RkDebugState *state, RkLinkCall *call)
 {
-    g_autoptr(GPtrArray) only = RK_LIST(inferior);
-    rk_release_ranks(only, NULL);
+    RkInferior *inferior = rk_pool_find(state->pool, call->pid);
+    if (inferior && inferior->instance && inferior->state < RK_ENDED) {
+        hold_call(state, inferior, call);
+    }
 }
 
 // The ranks of @job take the place of all earlier ones. Their starter stays if it is one of them.
@@ -224,7 +238,7 @@ static void begin_spawned_job(RkDebugState *state, const RkWatchedJob *job,
         inferior->rank = stays ? starter->rank : RK_FORMER_RANK;
         kept = stays && !kept ? rk_rank_set_new_single(starter->rank) : kept;
         if (!stays && !rk_inferior_is_worker(inferior) && inferior->state < RK_ENDED) {
-            rk_gdb_tasks_post(state->tasks, inferior->instance, release_former_rank, inferior);
+            rk_gdb_tasks_post(state->tasks, inferior->instance, release, inferior);
         }
     }
     send_events(state, (RkRankEvents){.kept = kept});

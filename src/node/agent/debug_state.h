@@ -31,6 +31,9 @@ void rk_debug_state_free(RkDebugState *state);
 /** Deals with the greeting @call, and returns true, if a rank's worker process has made it. */
 bool rk_debug_state_take_child(RkDebugState *state, RkLinkCall *call);
 
+/** Takes an RK_LINK_PRIVILEGED_EXEC. If gdb has the caller, that waits until it is released. */
+void rk_debug_state_take_privileged_exec(RkDebugState *state, RkLinkCall *call);
+
 /** Takes the RK_LINK_POST_MORTEM of a process that gdb does not have. It may become a worker. */
 void rk_debug_state_take_post_mortem(RkDebugState *state, const RkLinkCall *call);
 

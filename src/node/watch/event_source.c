@@ -103,6 +103,28 @@ static RkWatched *take_post_mortem(RkEventSource *event_source, RkLinkCall *call
     return NULL;
 }
 
+static void trace_again(RkTracer *tracer, RkWatched *process)
+{
+    if (!process->is_traced && !process->is_handed_off) {
+        process->is_traced = rk_tracer_add(tracer, process->pid);
+    }
+}
+
+// The process stays a rank of its job, so that it is not taken for one that has ended.
+static void take_privileged_exec(RkEventSource *event_source, RkLinkCall *call)
+{
+    RkTracer *tracer = event_source->process_table->tracer;
+    RkWatched *process = rk_process_table_find(event_source->process_table, call->pid);
+    if (event_source->on_greeting) {
+        event_source->on_greeting(call, event_source->data);
+    } else if (process && tracer && call->message.status) {
+        trace_again(tracer, process);
+    } else if (process && tracer && process->is_traced) {
+        rk_tracer_remove(tracer, process->pid);
+        process->is_traced = false;
+    }
+}
+
 // Returns the process, if @call says that it is ending.
 static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
 {
@@ -131,6 +153,10 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
         take_exception(event_source, call);
         return NULL;
     }
+    if (kind == RK_LINK_PRIVILEGED_EXEC) {
+        take_privileged_exec(event_source, call);
+        return NULL;
+    }
     if (kind == RK_LINK_POST_MORTEM) {
         return take_post_mortem(event_source, call);
     }
@@ -157,6 +183,8 @@ static RkWatched *take_call(RkEventSource *event_source, RkLinkCall *call)
         process->is_preloaded = kind != RK_LINK_WRAP;
         process->python_hook = call->message.python_hook;
         if (process_table->tracer) {
+            // The privileged program may have executed a plain one.
+            trace_again(process_table->tracer, process);
             rk_tracer_set_fallback(process_table->tracer, process->pid, call->message.fallback);
         }
         if (kind == RK_LINK_LEDGER) {

@@ -17,8 +17,8 @@ typedef struct {
     /** If set, is given each call of a rank, and may hold it; and then no call counts as an exit.
      */
     void (*on_rank_call)(RkWatched *process, RkLinkCall *call, void *data);
-    /** If set, is given each program and child that starts, and each RK_LINK_POST_MORTEM. Returns
-     * whether it has dealt with it. */
+    /** If set, is given each program and child that starts, and each RK_LINK_POST_MORTEM and
+     * RK_LINK_PRIVILEGED_EXEC. Returns whether it has dealt with it. */
     bool (*on_greeting)(RkLinkCall *call, void *data);
     RkStackReader *reader; /* Keeps what is heard from the ranks' children. */
     RkSpawnedRanks *spawned;

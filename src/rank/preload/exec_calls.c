@@ -27,7 +27,7 @@ static struct {
     __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
 } next;
 
-static RkExecListener *exec_listener;
+static const RkExecListener *exec_listener;
 
 // Before glibc 2.36 dlsym() may find the first version of a spawn, which gives unknown files to sh.
 static __typeof__(posix_spawn) *find_spawn(const char *name)
@@ -53,7 +53,7 @@ static void find_functions(void)
     }
 }
 
-void rk_exec_calls_prepare(RkExecListener *listener)
+void rk_exec_calls_prepare(const RkExecListener *listener)
 {
     exec_listener = listener;
     find_functions();
@@ -65,7 +65,14 @@ static int call_next(const Call *call, char *const *variables)
         return (call->searches_path ? next.posix_spawnp : next.posix_spawn)(
             call->pid, call->file, call->actions, call->attributes, call->words, variables);
     }
-    return (call->searches_path ? next.execvpe : next.execve)(call->file, call->words, variables);
+    bool has_begun =
+        exec_listener && call->file && exec_listener->begin(call->file, call->searches_path);
+    int result =
+        (call->searches_path ? next.execvpe : next.execve)(call->file, call->words, variables);
+    if (has_begun) {
+        exec_listener->undo();
+    }
+    return result;
 }
 
 static RkLibraryTreatment choose_treatment(const Call *call)
@@ -97,9 +104,6 @@ static int call_with_preload(const Call *call, char *const *variables, char *pre
 static int execute(Call call, char *const *variables)
 {
     find_functions();
-    if (exec_listener && call.file && !call.is_spawn) {
-        exec_listener(call.file, call.searches_path);
-    }
     const char *old = variables ? rk_variable_find((char **)variables, RK_PRELOAD_PREFIX) : NULL;
     // A program that has cleared the environment gets no library, as outside a container.
     bool wants_hidden = variables && rk_own_libraries_are_hidden() &&

@@ -4,8 +4,12 @@
 
 #include <stdbool.h>
 
-/** Is told that the process itself is about to execute @file. */
-typedef void RkExecListener(const char *file, bool searches_path);
+typedef struct {
+    /** Is told that the process itself is about to execute @file. */
+    bool (*begin)(const char *file, bool searches_path);
+    /** Is called if @begin has returned true, and the call then fails. It must keep errno. */
+    void (*undo)(void);
+} RkExecListener;
 
 /** Call this before the program can vfork(). @listener may be NULL. */
-void rk_exec_calls_prepare(RkExecListener *listener);
+void rk_exec_calls_prepare(const RkExecListener *listener);

@@ -261,6 +261,11 @@ void rk_link_leave(int status)
     notify_agent((RkLinkMessage){RK_LINK_LEAVE, status}, -1);
 }
 
+void rk_link_announce_privileged_exec(bool has_failed)
+{
+    send_message((RkLinkMessage){RK_LINK_PRIVILEGED_EXEC, has_failed}, -1, false);
+}
+
 void rk_link_recall_agent(void)
 {
     notify_agent((RkLinkMessage){RK_LINK_RECALL}, -1);

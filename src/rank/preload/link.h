@@ -55,5 +55,8 @@ void rk_link_announce_failure(int status);
 /** Tells the agent that the process exits with @status. Returns once it is no longer traced. */
 void rk_link_leave(int status);
 
+/** Sends RK_LINK_PRIVILEGED_EXEC, and returns once the agent has acted on it. Keeps errno. */
+void rk_link_announce_privileged_exec(bool has_failed);
+
 /** Returns once the agent traces all threads again. A signal handler may call it. */
 void rk_link_recall_agent(void);

@@ -22,6 +22,14 @@ static bool is_executable(const char *path, struct stat *file)
            syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0;
 }
 
+static bool gives_privileges(const char *path, const struct stat *file)
+{
+    uid_t user = (uid_t)syscall(SYS_geteuid);
+    return (file->st_mode & S_ISUID && file->st_uid != user) ||
+           (file->st_mode & S_ISGID && file->st_gid != (gid_t)syscall(SYS_getegid)) ||
+           (user != 0 && syscall(SYS_getxattr, path, "security.capability", NULL, 0L) > 0);
+}
+
 static RkProgramKind examine_elf(long fd, const ElfW(Ehdr) * header)
 {
     if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
@@ -45,7 +53,7 @@ static RkProgramKind examine_file(const char *path, int depth)
     if (depth > MAX_INTERPRETERS || !is_executable(path, &file)) {
         return RK_PROGRAM_OTHER;
     }
-    if (file.st_mode & (S_ISUID | S_ISGID)) {
+    if (gives_privileges(path, &file)) {
         return RK_PROGRAM_PRIVILEGED;
     }
     long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);

@@ -7,7 +7,7 @@
 typedef enum {
     RK_PROGRAM_LOADS,      /* It is linked dynamically, or is the script of such an interpreter. */
     RK_PROGRAM_FOREIGN,    /* It has another word size or processor. */
-    RK_PROGRAM_PRIVILEGED, /* It is set-uid or set-gid. */
+    RK_PROGRAM_PRIVILEGED, /* It runs as another user or group, or has capabilities. */
     RK_PROGRAM_OTHER,      /* It is static, unreadable or absent. */
 } RkProgramKind;
 

@@ -135,10 +135,9 @@ int __libc_start_main(Main main, int argc, char **argv, void *init, void *fini, 
     }
     rk_fatal_errors_prepare();
     rk_children_prepare();
-    rk_exec_calls_prepare(rk_privileged_programs_notice);
+    rk_exec_calls_prepare(rk_privileged_programs_prepare());
     rk_runtime_messages_prepare();
     rk_prints_prepare();
-    rk_privileged_programs_prepare(role == RK_ROLE_WATCHED);
     rk_fallback_prepare_exits();
     has_fallback = rk_fallback_prepare();
     if (has_fallback) {
