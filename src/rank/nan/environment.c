@@ -2,6 +2,9 @@
  * Each runs with the program's own masks, and the thread is armed again afterwards. */
 #include "rank/nan/masks.h"
 #include "rank/nan/originals.h"
+#include "rank/nan/x87_flags.h"
+
+#include <fenv.h>
 
 // All these functions take at most three arguments, which are integers or pointers.
 typedef long Function(long a, long b, long c);
@@ -16,7 +19,9 @@ typedef enum {
 static long call_disarmed(RkOriginal original, Afterwards afterwards, long a, long b, long c)
 {
     bool was_armed = rk_thread_disarm();
+    rk_x87_flags_begin_call(was_armed);
     long result = ((Function *)rk_original_find(original))(a, b, c);
+    rk_x87_flags_end_call();
     if (was_armed && (afterwards == AS_BEFORE || afterwards == ARMED)) {
         rk_thread_arm();
     } else if (afterwards == ARMED || afterwards == ARMED_IF_UNBLOCKED) {
@@ -52,3 +57,19 @@ WRAP(timer_create, AS_BEFORE)
 WRAP(sigblock, ARMED_IF_UNBLOCKED)
 WRAP(sigsetmask, ARMED_IF_UNBLOCKED)
 WRAP(sighold, ARMED_IF_UNBLOCKED)
+
+// These change no mask, but set the x87 unit's @flags. They may trap, so they end in a jump, which
+// leaves no frame of ours in the stack.
+#define WRAP_FLAG_SETTER(name, flags)                                                              \
+    EXPORTED Function wrap_##name __asm__(#name);                                                  \
+    long wrap_##name(long a, long b, long c)                                                       \
+    {                                                                                              \
+        rk_x87_flags_begin_call(rk_thread_is_armed());                                             \
+        rk_x87_flags_excuse((unsigned)(flags));                                                    \
+        return ((Function *)rk_original_find(RK_ORIGINAL_##name))(a, b, c);                        \
+    }
+
+WRAP_FLAG_SETTER(feraiseexcept, a)
+WRAP_FLAG_SETTER(fesetexceptflag, b &*(const fexcept_t *)a)
+// gfortran raises the other exceptions by computing in SSE.
+WRAP_FLAG_SETTER(__ieee_exceptions_MOD_ieee_set_flag, *(const bool *)b ? FE_OVERFLOW : 0)

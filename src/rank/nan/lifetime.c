@@ -8,6 +8,7 @@
 #include "rank/nan/signal_mask.h"
 #include "rank/nan/sites.h"
 #include "rank/nan/traps.h"
+#include "rank/nan/x87_flags.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ static bool runs_program_of_rank(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    if (rk_traps_has_missed_x87()) {
+    if (rk_x87_flags_show_fault()) {
         rk_nan_journal_add_gap(RK_NAN_GAP_X87);
     }
     if (!rk_thread_is_armed() && !rk_has_given_up && !rk_budget_has_rested() &&

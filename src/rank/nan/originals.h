@@ -10,7 +10,8 @@
     X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk) X(pthread_create) X(syscall)   \
     X(timer_create) X(fegetenv) X(feholdexcept) X(fesetenv) X(feupdateenv) X(fegetmode)            \
     X(fesetmode) X(fedisableexcept) X(_gfortran_set_fpe)                                           \
-    X(__ieee_exceptions_MOD_ieee_set_halting_mode) X(__ieee_exceptions_MOD_ieee_set_status)
+    X(__ieee_exceptions_MOD_ieee_set_halting_mode) X(__ieee_exceptions_MOD_ieee_set_status)        \
+    X(feraiseexcept) X(fesetexceptflag) X(__ieee_exceptions_MOD_ieee_set_flag)
 // clang-format on
 
 typedef enum {

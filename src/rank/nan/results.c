@@ -4,6 +4,7 @@
 #include "rank/nan/data_flow.h"
 #include "rank/nan/journal.h"
 #include "rank/nan/sites.h"
+#include "rank/nan/x87_flags.h"
 
 #include <asm/prctl.h>
 #include <string.h>
@@ -72,6 +73,9 @@ void rk_results_add(const ucontext_t *context)
                      .fault = find_fault(context, code)};
     if (result.fault.n_faulty == 0) {
         return;
+    }
+    for (size_t i = 0; i < result.fault.n_faulty; i++) {
+        rk_x87_flags_note_result(result.fault.faulty[i].exception);
     }
     result.flow = rk_data_flow_start(&result.fault, code);
     result.flow.may_be_unused = doubtful[result.pc % N_PLAIN] == result.pc;

@@ -20,8 +20,6 @@ static _Thread_local struct {
     bool is_in_handler;
 } thread;
 
-static _Atomic unsigned trapped_exceptions;
-
 static void set_stepping(ucontext_t *context, bool is_stepping)
 {
     greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
@@ -58,7 +56,6 @@ static bool take_trap(ucontext_t *context)
         return false;
     }
     rk_results_add(context);
-    trapped_exceptions |= context->uc_mcontext.fpregs->mxcsr;
     if (!raised) {
         return false;
     }
@@ -113,13 +110,4 @@ void rk_traps_install(void)
 bool rk_traps_is_in_handler(void)
 {
     return thread.is_in_handler;
-}
-
-// libm copies flags from SSE to the x87 unit and computes some results there, as for fmod(). So a
-// kind of exception that has trapped says nothing of `long double`.
-bool rk_traps_has_missed_x87(void)
-{
-    uint16_t status;
-    __asm__ volatile("fnstsw %0" : "=m"(status));
-    return status & RK_FLOAT_CATCHABLE & ~trapped_exceptions;
 }

@@ -11,7 +11,3 @@ void rk_traps_install(void);
 
 /** Tests whether this thread may be in the program's own handler, where exceptions are masked. */
 bool rk_traps_is_in_handler(void);
-
-/** Tests whether the thread's `long double` arithmetic has raised an exception, which cannot trap.
- */
-bool rk_traps_has_missed_x87(void);
