@@ -6,6 +6,7 @@
 
 #include "rank/buffers/readable_word.h"
 #include "rank/buffers/real_dlsym.h"
+#include "rank/preload/loaded_objects.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -259,3 +260,33 @@ EXPORT void free(void *block)
     }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+// The plain names might stand for the program's own functions.
+#define ALIAS(name) __attribute__((alias(name), visibility("hidden"), nothrow, leaf))
+ALIAS("free") void rk_heap_own_free(void *block);
+ALIAS("realloc") __attribute__((alloc_size(2))) void *rk_heap_own_realloc(void *block, size_t size);
+
+static void redirect(const RkObject *object, const char *name, void *original, void *own)
+{
+    const ElfW(Sym) *symbol = rk_object_find_symbol(object, name);
+    if (symbol && object->info->dlpi_addr + symbol->st_value == (uintptr_t)original) {
+        rk_objects_redirect_symbol(symbol, own);
+    }
+}
+
+static bool redirect_object(const RkObject *object, void *unused)
+{
+    (void)unused;
+    redirect(object, "free", next.free, rk_heap_own_free);
+    redirect(object, "realloc", next.realloc, rk_heap_own_realloc);
+    return false;
+}
+
+// A library that is loaded with RTLD_DEEPBIND binds to glibc's own symbols. A block that it frees
+// would stay in the tables, and give its size to a later one.
+__attribute__((constructor)) static void redirect_glibc(void)
+{
+    if (has_next() && is_glibcs) {
+        rk_objects_visit(redirect_object, NULL);
+    }
+}
