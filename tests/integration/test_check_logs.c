@@ -188,6 +188,17 @@ static void test_mirrored_race(void)
     assert_jq("out.json", "[.findings[] | .ranks, .count]", "[\"0-1\",2]");
 }
 
+static void test_deep_stack(void)
+{
+    shell_ok("mkdir deep && { echo '==1==ERROR: AddressSanitizer: SEGV on unknown address 0x0'; "
+             "for i in $(seq 0 599); do echo \"    #$i 0x1 in f$i /src/a.c:$((i + 1))\"; done; } "
+             ">deep/rank0 && \"$RANKLE\" show deep --format json -o deep.json");
+    g_autofree char *text = shell_output("\"$RANKLE\" show deep.json --all-frames");
+    assert_matches(text, "f511 .*\n *\\(88 frames left out\\)");
+    shell_ok("for form in html sarif; do \"$RANKLE\" show deep.json --format $form >page && "
+             "grep -q '88 frames left out' page || exit; done");
+}
+
 static void test_sarif(void)
 {
     shell_ok("mkdir 'my src' && cp \"$FIXTURES/defects.c\" 'my src/é.c' && "
@@ -225,5 +236,6 @@ int main(int argc, char **argv)
     g_test_add_func("/check/sarif", test_sarif);
     g_test_add_func("/show/users-logs", test_users_logs);
     g_test_add_func("/show/mirrored-race", test_mirrored_race);
+    g_test_add_func("/show/deep-stack", test_deep_stack);
     return suite_run();
 }

@@ -179,6 +179,8 @@ static void test_interrupted_with_thread(void)
              "until grep -q 'all ranks wait' log; do sleep 0.1; done; kill $!; wait; cat log");
     assert_jq(CHECKED, "[.findings[].kind, (.notes[].text | test(\"not proven\"))] | unique",
               "[true,\"deadlock\"]");
+    g_autoptr(Output) from_logs = shell("\"$RANKLE\" show out/logs");
+    assert_contains(from_logs->out, "its deadlock is not proven");
 }
 
 static void test_script_outlives_deadlock(void)

@@ -40,6 +40,7 @@ static const Case cases[] = {
     {"hold", "./habits hold", "updated 1 Division by zero in 1 / 0"},
     {"masked", "./habits mask", "", CUT_SHORT},
     {"long-double", "./habits long", "", CUT_SHORT},
+    {"flags", "./habits flags", ""},
     {"children", "./habits children", "children 2002 NaN from 0 / 0"},
     {"killed", "./habits killed", "killed 50 NaN from 0 / 0", CUT_SHORT},
     {"many", "env COUNT=5003 ./habits flood",
@@ -124,7 +125,7 @@ static void test_detours(gconstpointer compiler)
     }
 }
 
-#define DOUBTS "[.findings[] | [.place.function, has(\"remedy\")]]"
+#define DOUBTS "[.findings[] | [.place.function, (.remedy // \"\" | test(\"harmless\"))]]"
 
 static void test_hoisted(gconstpointer compiler)
 {
@@ -133,6 +134,9 @@ static void test_hoisted(gconstpointer compiler)
     run_both("", "env CELLS=9 ./hoisted faulty", 1);
     assert_jq(CHECKED, DOUBTS " | map(.[0]) | unique", "[\"add_ratios\",\"add_up\",\"fill\"]");
     assert_jq(CHECKED, DOUBTS " | index([[\"fill\", false]]) != null", "true");
+    // Clang gives no line to what it moves out of a loop.
+    assert_jq(CHECKED, "any(.findings[]; .remedy // \"\" | test(\"no line\"))",
+              g_str_has_prefix(compiler, "clang") ? "true" : "false");
 
     // These loops are too long to follow to their end.
     g_autofree char *text = check(1, "--tool nan -- env CELLS=5000 ./hoisted");

@@ -58,6 +58,12 @@ static void test_interning(void)
 {
     g_autofree char *huge = g_strnfill(100000, 'x');
     g_assert_cmpuint(strlen(rk_text_intern(huge)), ==, 4096);
+    g_assert_true(g_str_has_suffix(rk_text_intern(huge), "x…"));
+    g_assert_true(rk_text_intern(rk_text_intern(huge)) == rk_text_intern(huge));
+    memcpy(huge + 4092, "é", sizeof "é" - 1);
+    g_assert_true(g_str_has_suffix(rk_text_intern(huge), "x…"));
+    huge[4096] = '\0';
+    g_assert_cmpstr(rk_text_intern(huge), ==, huge);
     g_assert_true(rk_text_intern("a1") == rk_text_intern_printf("a%d", 1));
     g_assert_true(g_utf8_validate(rk_text_intern("\xff\xc3"), -1, NULL));
     g_assert_null(rk_text_intern(NULL));

@@ -6,6 +6,18 @@ enum {
     MAX_TEXT_BYTES = 4096,
 };
 
+// The mark of a cut fits within the limit, so a text stays the same when it is interned again.
+static char *mend(const char *bytes, size_t length)
+{
+    static const char mark[] = "…";
+    char *valid = g_utf8_make_valid(bytes, (gssize)length);
+    if (strlen(valid) > MAX_TEXT_BYTES) {
+        char *end = g_utf8_prev_char(valid + MAX_TEXT_BYTES - strlen(mark) + 1);
+        memcpy(end, mark, sizeof mark);
+    }
+    return valid;
+}
+
 // Not g_intern_string(), which copies its whole table for each 2,048 texts and frees no old copy.
 const char *rk_text_intern(const char *bytes)
 {
@@ -14,10 +26,10 @@ const char *rk_text_intern(const char *bytes)
     if (!bytes) {
         return NULL;
     }
-    size_t length = strnlen(bytes, MAX_TEXT_BYTES);
-    g_autofree char *mended = length < MAX_TEXT_BYTES && g_utf8_validate_len(bytes, length, NULL)
+    size_t length = strnlen(bytes, MAX_TEXT_BYTES + 1);
+    g_autofree char *mended = length <= MAX_TEXT_BYTES && g_utf8_validate_len(bytes, length, NULL)
                                   ? NULL
-                                  : g_utf8_make_valid(bytes, (gssize)length);
+                                  : mend(bytes, length);
     g_mutex_lock(&lock);
     texts = texts ? texts : g_string_chunk_new(MAX_TEXT_BYTES);
     const char *text = g_string_chunk_insert_const(texts, mended ? mended : bytes);

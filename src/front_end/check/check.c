@@ -174,9 +174,6 @@ static RkCheckResult run_and_merge(const RkCheckOptions *options, const RkPlan *
         !(result.report = rk_log_folder_merge(logs, suppressions, rules, error))) {
         return result;
     }
-    if (follower) {
-        rk_mpi_follower_add_notes(follower, result.report);
-    }
     rk_float_findings_word(result.report);
     result.report->outcome = rk_launch_outcome(result.wait_status);
     rk_heap_findings_word(result.report);

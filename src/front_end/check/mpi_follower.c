@@ -19,7 +19,6 @@ struct RkMpiFollower {
     RkBinaryCache *binaries;
     RkMpiAnalysis *analysis;
     RkMpiHangs *hangs;
-    const GPtrArray *ranks; // Set after the job.
 };
 
 RkMpiFollower *rk_mpi_follower_new(const char *logs, const RkRankSet *checked,
@@ -105,29 +104,6 @@ static void write_mistake(RkMpiFollower *follower, const RkMpiMistake *mistake, 
     g_string_append_printf(log, "SUMMARY: MpiCheck: %s\n", kind);
 }
 
-bool rk_mpi_follower_finish(RkMpiFollower *follower, GError **error)
-{
-    follower->ranks = rk_mpi_analysis_finish(follower->analysis);
-    RK_FOREACH (const RkTracedRank, rank, follower->ranks) {
-        g_autoptr(GString) log = g_string_new("INFO: MpiCheck: the rank's calls are seen\n");
-        RK_FOREACH (const RkMpiMistake, mistake, rank->mistakes.list) {
-            if (mistake->own.site) {
-                write_mistake(follower, mistake, log);
-            }
-        }
-        if (rank->gap) {
-            g_string_append_printf(log, "==0==WARNING: MpiCheck: not checked: %s\n",
-                                   rk_trace_gap_describe(rank->gap));
-        }
-        g_autofree char *path = g_strdup_printf("%s/%s.log", follower->logs, rank->stem);
-        if (!g_file_set_contents_full(path, log->str, (gssize)log->len, G_FILE_SET_CONTENTS_NONE,
-                                      0600, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 // A deadlock is judged by the calls so far, and a thread that has made none is not known.
 static bool has_doubtful_deadlock(const RkTracedRank *rank)
 {
@@ -141,16 +117,39 @@ static bool has_doubtful_deadlock(const RkTracedRank *rank)
     return may_have_threads;
 }
 
-void rk_mpi_follower_add_notes(const RkMpiFollower *follower, RkReport *report)
+static void write_notes(const RkTracedRank *rank, GString *log)
 {
-    RK_FOREACH (const RkTracedRank, rank, follower->ranks) {
-        if (has_doubtful_deadlock(rank)) {
-            rk_labels_add_rank(report->notes, rank->rank, NULL,
-                               rk_text_intern(rk_trace_describe_doubtful_deadlock()));
-        }
-        if (rank->is_unordered) {
-            rk_labels_add_rank(report->notes, rank->rank, NULL,
-                               rk_text_intern(rk_trace_describe_unordered()));
+    const char *notes[] = {
+        has_doubtful_deadlock(rank) ? rk_trace_describe_doubtful_deadlock() : NULL,
+        rank->is_unordered ? rk_trace_describe_unordered() : NULL,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++) {
+        if (notes[i]) {
+            g_string_append_printf(log, "==0==INFO: MpiCheck: note: %s\n", notes[i]);
         }
     }
+}
+
+bool rk_mpi_follower_finish(RkMpiFollower *follower, GError **error)
+{
+    const GPtrArray *ranks = rk_mpi_analysis_finish(follower->analysis);
+    RK_FOREACH (const RkTracedRank, rank, ranks) {
+        g_autoptr(GString) log = g_string_new("INFO: MpiCheck: the rank's calls are seen\n");
+        RK_FOREACH (const RkMpiMistake, mistake, rank->mistakes.list) {
+            if (mistake->own.site) {
+                write_mistake(follower, mistake, log);
+            }
+        }
+        write_notes(rank, log);
+        if (rank->gap) {
+            g_string_append_printf(log, "==0==WARNING: MpiCheck: not checked: %s\n",
+                                   rk_trace_gap_describe(rank->gap));
+        }
+        g_autofree char *path = g_strdup_printf("%s/%s.log", follower->logs, rank->stem);
+        if (!g_file_set_contents_full(path, log->str, (gssize)log->len, G_FILE_SET_CONTENTS_NONE,
+                                      0600, error)) {
+            return false;
+        }
+    }
+    return true;
 }

@@ -17,7 +17,4 @@ int64_t rk_mpi_follower_poll(RkMpiFollower *follower);
 /** Writes the logs, after the job. */
 bool rk_mpi_follower_finish(RkMpiFollower *follower, GError **error);
 
-/** Adds to the @report of those logs what limits the check without making it incomplete. */
-void rk_mpi_follower_add_notes(const RkMpiFollower *follower, RkReport *report);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RkMpiFollower, rk_mpi_follower_free)

@@ -24,7 +24,8 @@ static void put_trace(GString *page, const RkFindingStack *trace, bool all_frame
                        (i > 0 && rk_frame_same_place(frame - 1, &trace->place) &&
                         rk_mpi_call_from_function(frame->function, false, &call));
         bool is_kernel = i == 0 && g_strcmp0(frame->language, "cuda") == 0;
-        if (all_frames || is_near || is_kernel || (frame->line && !rk_frame_is_runtime(frame))) {
+        if (all_frames || is_near || is_kernel || frame->omitted ||
+            (frame->line && !rk_frame_is_runtime(frame))) {
             g_autofree char *label = rk_frame_label(frame, all_frames);
             rk_html_put(page, "<div class=\"frame\"><span class=\"function\">%s</span>", label);
             rk_html_put_place(page, frame);

@@ -5,6 +5,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "front_end/render/json_writer.h"
+#include "front_end/render/tree.h"
 
 #include <string.h>
 
@@ -97,6 +98,10 @@ static void put_stack(const Writer *writer, const RkFinding *finding, size_t ind
         const RkFrame *frame = rk_frames_at(trace->frames, depth);
         rk_json_writer_open_object(json, NULL);
         open_location(writer, "location", frame);
+        if (frame->omitted) {
+            g_autofree char *label = rk_frame_label(frame, true);
+            put_message(json, label);
+        }
         rk_json_writer_close(json);
         if (frame->module) {
             rk_json_writer_put_text(json, "module", frame->module);

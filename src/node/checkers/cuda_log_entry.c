@@ -136,7 +136,7 @@ static void add_words(RkCudaEntry *entry, const char *line)
     entry->is_in_kernel |= g_str_has_prefix(line, "by thread ");
     // Those who post a log put dots for what they leave out.
     if (!entry->is_on_host && entry->defect->stacks->len == 1 && line[strspn(line, "[.] ")] &&
-        message->len < MAX_MESSAGE_BYTES) {
+        message->len <= MAX_MESSAGE_BYTES) {
         g_string_append_printf(message, "%s %s", g_ascii_isupper(line[0]) ? ";" : "", line);
     }
 }

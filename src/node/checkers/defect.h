@@ -41,6 +41,7 @@ typedef struct {
     RkFloatHit *arithmetic; /* As in RkFinding, and owned. */
     int64_t first_us;
     bool may_be_unused; /* The optimiser may have made this NaN ahead of its guard. */
+    bool lacks_line;    /* Its instruction has none, so its first frame has that of the function. */
 } RkDefect;
 
 /** Returns a defect that occurred once, and whose own stack is empty. */

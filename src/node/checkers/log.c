@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-enum {
-    MAX_FRAMES = 512,
-};
-
 char *rk_log_next_line(RkLog *log)
 {
     // Ranks that append to one file over NFS leave zero bytes before a line.
@@ -31,6 +27,13 @@ guint rk_log_commit(RkLog *log, RkDefect **defect)
 {
     g_autoptr(RkDefect) done = g_steal_pointer(defect);
     return done ? rk_tally_add(log->tally, done, log->rank, log->written_us) : 0;
+}
+
+void rk_log_add_note(RkLog *log, const char *clause)
+{
+    g_autoptr(RkRankSet) ranks =
+        log->rank == RK_NO_RANK ? rk_rank_set_new() : rk_rank_set_new_single(log->rank);
+    rk_labels_add(log->notes, ranks, NULL, rk_text_intern(clause));
 }
 
 RkBinary *rk_log_open_binary(RkLog *log, const char *path)
@@ -66,7 +69,7 @@ void rk_log_add_frame(RkLog *log, GArray *frames, RkFrame frame)
 {
     bool wants_line = !frame.line && frame.address && rk_text_matches(frame.module, "/*") &&
                       !rk_path_is_system_or_runtime(frame.module);
-    if (frames->len < MAX_FRAMES && !(wants_line && look_up(log, frames, &frame))) {
+    if (!wants_line || !look_up(log, frames, &frame)) {
         g_array_append_val(frames, frame);
     }
 }

@@ -26,6 +26,7 @@ typedef struct {
     RkTally *tally;
     RkBinaryCache *binary_cache;
     GArray *histories; /* The report's. */
+    RkLabels *notes;   /* The same. */
     /* How the launch has ended, as wait() gives it, and when. Both are 0 if that is not known. */
     int job_status;
     int64_t job_ended_us;
@@ -63,6 +64,9 @@ char *rk_log_next_line(RkLog *log);
  * returns.
  */
 guint rk_log_commit(RkLog *log, RkDefect **defect);
+
+/** Adds @clause to the report's notes on the log's rank. The check stays complete. */
+void rk_log_add_note(RkLog *log, const char *clause);
 
 /** Returns NULL also if the file has been rebuilt since the log, and so would give wrong lines. */
 RkBinary *rk_log_open_binary(RkLog *log, const char *path);

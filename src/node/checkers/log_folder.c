@@ -87,6 +87,7 @@ static void read_log(Merge *merge, const RkLogFile *file)
     *log = (RkLog){
         stream,       file->rank,          file->is_named,        status.st_mtime * G_USEC_PER_SEC,
         merge->tally, merge->binary_cache, .rules = merge->rules, .parts = parts};
+    log->notes = report->notes;
     log->histories = report->histories;
     log->job_status = merge->job_status;
     log->job_ended_us = merge->job_ended_us;

@@ -19,6 +19,7 @@ typedef struct {
     RkLog *log;
     GArray *frames;    // With inlined ones, and Python's in their place.
     GPtrArray *logged; // For each, the logged frame that it comes from.
+    bool lacks_line;   // The instruction itself has none.
 } Stack;
 
 // Clang gives no line to an instruction that it has moved out of a loop or a branch. The start of
@@ -45,6 +46,7 @@ static void add_frame(Stack *stack, const RkFrame *logged)
     }
     if (symbol && binary->debug_info && !rk_path_is_system_or_runtime(frame.module)) {
         frame.address = find_address_with_line(binary, &frame);
+        stack->lacks_line |= stack->frames->len == 0 && frame.address != logged->address;
     }
     rk_log_add_frame(stack->log, stack->frames, frame);
     while (stack->logged->len < stack->frames->len) {
@@ -195,6 +197,7 @@ void rk_nan_stack_describe(RkLog *log, const GArray *logged, RkDefect *defect)
     size_t n_in_math = judgement.n_in_math;
     defect->arithmetic->is_in_math_library = n_in_math > 0;
     defect->arithmetic->function = judgement.function;
+    defect->lacks_line = stack.lacks_line;
     defect->may_be_unused &= n_in_math == 0 && may_speculate(log, rk_frames_at(logged, 0));
     if (judgement.purpose != RK_FLOAT_NOT_MEANT || is_meant_by_package(named, users) ||
         is_scratch_of_sleef(rk_frames_at(named, 0), defect->arithmetic) ||

@@ -48,6 +48,7 @@ enum {
     SOURCE,
     FATAL,
     UNCHECKED,
+    NOTE,
     LOCAL_COPY,
     N_PATTERNS,
 };
@@ -65,6 +66,7 @@ static const char *const patterns[N_PATTERNS] = {
     [FATAL] = "^(?:==\\d+==)?((?:FATAL: \\w+Sanitizer|ERROR: \\w+Sanitizer failed|\\w+Sanitizer:? "
               "(?:has encountered|CHECK failed|failed to)).*)",
     [UNCHECKED] = "^==\\d+==WARNING: (?:GpuApi|MpiCheck): not checked: (.*)",
+    [NOTE] = "^==\\d+==INFO: MpiCheck: note: (.*)",
     [LOCAL_COPY] =
         "^==\\d+==INFO: GpuApi: \\w+ \\((\\d+)\\): (\\w+ \\w+) (\\d+) bytes, (\\d+) below "
         "the CFA of (.*)\\+(0x\\w+)$",
@@ -248,7 +250,10 @@ static void read_line(Reader *reader, const char *line)
     g_auto(GStrv) summary = rk_log_match(reader->patterns[SUMMARY], line);
     g_auto(GStrv) fatal = rk_log_match(reader->patterns[FATAL], line);
     g_auto(GStrv) unchecked = rk_log_match(reader->patterns[UNCHECKED], line);
-    if (unchecked) {
+    g_auto(GStrv) note = rk_log_match(reader->patterns[NOTE], line);
+    if (note) {
+        rk_log_add_note(reader->log, note[1]);
+    } else if (unchecked) {
         const char *before = reader->log->unchecked;
         reader->log->unchecked =
             rk_text_intern_printf("%s%s%s", before ? before : "", before ? ". " : "", unchecked[1]);

@@ -18,9 +18,14 @@
     "This may be harmless: the result was not seen to be used, and the optimiser may have "        \
     "computed it ahead of a test that guards it. Build the file with -O0 to tell."
 
+#define NO_LINE_REMEDY                                                                             \
+    "The compiler gave this operation no line, so the start of its function is shown. Build the "  \
+    "file with -O0 to get the line."
+
 enum {
     ORIGIN_FRAMES = 3,
     MAX_TRACES = 64,
+    MAX_FRAMES = 512,
 };
 
 struct RkTally {
@@ -95,7 +100,12 @@ static RkFindingStack keep_trace(RkTally *tally, const RkLogStack *stack, const 
 {
     RkFindingStack trace = {rk_text_intern(stack->role), rk_text_intern(stack->label),
                             rk_frames_new()};
-    for (size_t depth = stack->frames->len; depth-- > 0;) {
+    // A marker stands for the outer frames of a very deep stack. The place is always kept.
+    size_t n_kept = MAX(MAX_FRAMES, place ? place - rk_frames_at(stack->frames, 0) + 1 : 0);
+    if (stack->frames->len > n_kept) {
+        g_array_append_vals(trace.frames, &(RkFrame){.omitted = stack->frames->len - n_kept}, 1);
+    }
+    for (size_t depth = MIN(stack->frames->len, n_kept); depth-- > 0;) {
         RkFrame frame = keep_frame(*rk_frames_at(stack->frames, depth));
         if (rk_frames_at(stack->frames, depth) == place) {
             rk_source_cache_fill(tally->sources, &frame, 0, written_us);
@@ -198,6 +208,15 @@ static void put_launch_first(GArray *traces, size_t index)
     other->label = rk_text_intern("In the kernel");
 }
 
+// One occurrence whose result is used ends the doubt on a NaN.
+static const char *choose_remedy(const RkFinding *finding, const RkDefect *defect)
+{
+    bool was_unused = !finding->traces || g_strcmp0(finding->remedy, UNUSED_REMEDY) == 0;
+    return rk_text_intern(defect->may_be_unused && was_unused ? UNUSED_REMEDY
+                          : defect->lacks_line                ? NO_LINE_REMEDY
+                                                              : NULL);
+}
+
 guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_t written_us)
 {
     g_autofree RkOwnership *owners = g_new(RkOwnership, defect->stacks->len);
@@ -233,10 +252,7 @@ guint rk_tally_add(RkTally *tally, const RkDefect *defect, uint32_t rank, int64_
         }
     }
     RkFinding *finding = &g_array_index(tally->findings, RkFinding, GPOINTER_TO_UINT(number));
-    // One occurrence whose result is used ends the doubt.
-    finding->remedy = defect->may_be_unused && (finding->remedy || !finding->traces)
-                          ? rk_text_intern(UNUSED_REMEDY)
-                          : NULL;
+    finding->remedy = choose_remedy(finding, defect);
     // In a job's output a higher rank may come first. A defect that has a time is shown as it first
     // happened.
     if (!finding->traces || (defect->first_us ? defect->first_us < finding->first_us
