@@ -318,6 +318,8 @@ static void test_backward_strides(void)
         {"mirrored(:,1)", "!gdb cannot cut a section from mirrored,"},
         {"many(3:1:-1)", "(3, 2, 1)"},
         {"odd(1:2)", "(1, 3)"},
+        {"(reversed)(1)", "!gdb cannot take an element of (reversed),"},
+        {"$kept = reversed", "!gdb cannot keep reversed in a variable,"},
         {NULL},
     };
     shell_ok("gfortran -g \"$FIXTURES/strided.f90\" -o strided");
@@ -326,6 +328,10 @@ static void test_backward_strides(void)
                  place("strided.f90", "values"));
     assert_steer(session, "\\A\\[0\\] Breakpoint 1, .*\n.*at: values\\z", "continue");
     assert_rows(session, rows);
+    assert_steer(session, "\\(", "print reversed");
+    assert_steer(session, "^!.*gdb cannot take an element of \\$", "print $(1)");
+    assert_steer(session, "\\A\\[0\\] At the start", "start");
+    assert_reply(session, "[0] 3", "output $1");
 }
 
 int main(int argc, char **argv)

@@ -236,7 +236,7 @@ static void replace_in_operand(RkExpressionSite *site, RkSpan span, bool keeps_s
         } else if (token->kind == RK_TOKEN_OPEN && *token->word) {
             replace_in_operand(site, rk_token_inside(token), false);
             if (!keeps_slices && site->is_fortran && site->has_frame) {
-                rk_operand_check_section(site, token);
+                rk_operand_check_subscripts(site, token);
             }
             if (!keeps_slices && rk_token_is(token, "[") &&
                 rk_span_find(rk_token_inside(token), "..")) {
@@ -303,6 +303,9 @@ void rk_array_calls_replace(RkExpressionSite *site, RkSpan span)
     if (!site->has_frame || site->is_kept || rk_span_is_empty(span)) {
         replace_in_operand(site, span, false);
         return;
+    }
+    if (site->is_fortran) {
+        rk_operand_check_copy(site, span);
     }
     g_autoptr(RkElementwise) whole = rk_elementwise_parse(span, site->is_fortran);
     replace_lazily(site, whole);

@@ -437,18 +437,46 @@ RkSpan rk_operand_find_before(RkToken *token)
     return operand;
 }
 
-void rk_operand_check_section(RkExpressionSite *site, RkToken *open)
+// An array that is not in memory has no addresses to ask for.
+static bool runs_backwards(RkExpressionSite *site, RkSpan array)
+{
+    return !rk_span_is_empty(array) && rk_query_address(&site->query, rk_site_join(site, array)) &&
+           find_array_skew(site, array) != 0;
+}
+
+void rk_operand_check_subscripts(RkExpressionSite *site, RkToken *open)
 {
     RkSpan array = rk_operand_find_before(open);
-    if (rk_span_is_empty(array) || !has_triplet(rk_token_inside(open))) {
+    if (has_triplet(rk_token_inside(open))) {
+        if (runs_backwards(site, array)) {
+            rk_site_fail(site,
+                         "gdb cannot cut a section from %s, which runs backwards in memory; print "
+                         "all of it or an element, or use an array function such as sum",
+                         rk_site_quote(site, array));
+        }
+    } else if ((array.first->kind == RK_TOKEN_VARIABLE || rk_token_is(array.first, "(")) &&
+               runs_backwards(site, array)) {
+        rk_site_fail(site,
+                     "gdb cannot take an element of %s, which runs backwards in memory; write the "
+                     "array's own name",
+                     rk_site_quote(site, array));
+    }
+}
+
+void rk_operand_check_copy(RkExpressionSite *site, RkSpan assignment)
+{
+    RkToken *variable = assignment.first;
+    if (assignment.end - variable < 3 || variable->kind != RK_TOKEN_VARIABLE ||
+        !rk_token_is(variable + 1, "=")) {
         return;
     }
-    // An array that is not in memory, such as one of the history, has no addresses to ask for.
-    const char *joined = rk_site_join(site, array);
-    if (rk_query_address(&site->query, joined) && find_array_skew(site, array) != 0) {
+    // Asking for the address of any other expression would repeat its effects.
+    RkSpan array = rk_operand_find_before(assignment.end);
+    if (array.first == variable + 2 && assignment.end[-1].kind != RK_TOKEN_CLOSE &&
+        runs_backwards(site, array)) {
         rk_site_fail(site,
-                     "gdb cannot cut a section from %s, which runs backwards in memory; print all "
-                     "of it or an element, or use an array function such as sum",
+                     "gdb cannot keep %s in a variable, since it runs backwards in memory; keep "
+                     "its elements",
                      rk_site_quote(site, array));
     }
 }

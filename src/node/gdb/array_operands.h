@@ -22,9 +22,13 @@ RkArray rk_operand_read(RkExpressionSite *site, RkSpan operand);
  */
 const char *rk_operand_mend_element(RkExpressionSite *site, RkSpan element);
 
-/** Refuses a section of such an array, which gdb would cut from the wrong addresses. @open is any
- * opening bracket. */
-void rk_operand_check_section(RkExpressionSite *site, RkToken *open);
+/** Refuses what gdb would take from the wrong addresses of such an array: a section, or an element
+ * of one that is not given by its name. @open is any opening bracket. */
+void rk_operand_check_subscripts(RkExpressionSite *site, RkToken *open);
+
+/** Refuses `$variable = array` for such an array, since gdb crashes on the copy's elements. Takes
+ * any expression. */
+void rk_operand_check_copy(RkExpressionSite *site, RkSpan assignment);
 
 /** Returns the Fortran operand that ends just before @token, with its subscripts and components. */
 RkSpan rk_operand_find_before(RkToken *token);
