@@ -37,12 +37,14 @@ function setTyping(value: boolean): void {
 }
 
 // A space or Enter in the rest of the text must not press the button that has the keyboard.
-function ignoreText(event: KeyboardEvent): void {
+function ignoreText(event: KeyboardEvent, isCommand = false): void {
   setTyping(true);
   event.preventDefault();
   (document.activeElement as HTMLElement | null)?.blur();
   update({
-    hint: "No field has the keyboard. Click one; or press Escape, and letters run commands.",
+    hint: isCommand
+      ? `Press Escape, then ${event.key} again. Letters are off, so that typing cannot move the program.`
+      : "No field has the keyboard. Click one; or press Escape, and letters run commands.",
   });
 }
 
@@ -70,9 +72,9 @@ function takeKey(event: KeyboardEvent, shortcuts: Shortcuts): void {
     // By themselves these press a button, scroll or move on. After a letter they are part of a text.
     if (waiting.length > 0) ignoreText(event);
   } else if (!isChord && (key.length === 1 || key === "Dead")) {
-    const action = !isTyping && shortcuts.find(key);
-    if (action) takeLetter(event, action);
-    else ignoreText(event);
+    const action = shortcuts.find(key);
+    if (action && !isTyping) takeLetter(event, action);
+    else ignoreText(event, action !== undefined);
   }
 }
 

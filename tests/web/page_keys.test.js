@@ -51,6 +51,7 @@ async function visitWithClock(t) {
 pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   const user = await visitWithClock(t);
   await typeWord(user, "s");
+  await user.sees("[role=status]", "Press Escape, then s again");
   await user.clickLine(lineOf("held.c", "return flow"), ["Shift"]);
   await user.keys("isnan(flow)");
   await user.seesInField("Break if", "isnan(flow)");
@@ -58,6 +59,8 @@ pageTest("typing moves nothing, and keys wait for a step", async (t) => {
   await user.misses(".line-form");
   // The field has closed under the user's hands.
   await user.keys("n");
+  await user.sees("[role=status]", "Press Escape, then n again");
+  await user.keys("x");
   await user.sees("[role=status]", "No field has the keyboard");
   for (const text of ["sum", "count + 1\n", "c\n", "fn x"]) {
     await user.press("Escape");
