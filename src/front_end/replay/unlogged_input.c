@@ -4,13 +4,19 @@
 #include "front_end/render/replay_text.h"
 #include "node/doctor/linkage.h"
 #include "node/patcher/outside_input.h"
+#include "node/symbols/names.h"
+
+#include <string.h>
 
 static char *describe(const RkBinary *binary, RkInputKind kind, uint64_t address)
 {
     Dwarf_Addr bias = 0;
     dwfl_module_getelf(binary->module, &bias);
-    return rk_outside_input_describe(kind, dwfl_module_addrname(binary->module, address + bias),
-                                     binary->name);
+    const char *symbol = dwfl_module_addrname(binary->module, address + bias);
+    const char *language = NULL,
+               *name =
+                   symbol ? rk_name_shorten(rk_name_from_symbol(symbol, false, &language)) : NULL;
+    return rk_outside_input_describe(kind, name, binary->name);
 }
 
 GPtrArray *rk_unlogged_input_describe(const char *program)
@@ -28,6 +34,10 @@ GPtrArray *rk_unlogged_input_describe(const char *program)
         uint64_t addresses[RK_N_INPUT_KINDS] = {0};
         if (binary) {
             rk_outside_input_find(binary, addresses);
+        }
+        // The log itself has a limit for this one (RK_LIMIT_CYCLES).
+        if (strstr(path, "/libgromacs")) {
+            addresses[RK_INPUT_CYCLE_COUNTER] = 0;
         }
         for (RkInputKind kind = 0; kind < RK_N_INPUT_KINDS; kind++) {
             if (addresses[kind] && !is_named[kind]) {
