@@ -90,7 +90,8 @@ set_target_properties(rankle-preload PROPERTIES LINK_DEPENDS ${exports})
 
 # The interpreter of a job that was attached to loads this one. Under `rankle run` the process has
 # the preload library too, whose functions of the same names it must not use.
-add_preload_library(rankle-python python_attach/python_attach.c preload/python_debug.c
+add_preload_library(rankle-python python_attach/python_attach.c python_attach/settrace_watch.c
+                    preload/python_debug.c
                     preload/python_interruption.c preload/python_native_threads.c
                     preload/loaded_objects.c)
 target_link_options(rankle-python PRIVATE LINKER:-Bsymbolic)
@@ -158,7 +159,7 @@ add_preload_library(rankle-gpu-dumps
 add_dependencies(rankle-preload rankle-gpu-dumps)
 
 # Only `rankle compare` loads this one.
-add_preload_library(rankle-writes writes/log_writes.c)
+add_preload_library(rankle-writes writes/claims.c writes/log_writes.c writes/wrappers.c)
 
 # NCCL loads this one as its profiler, and closes it with its last communicator.
 add_preload_library(rankle-nccl nccl/plugin.c nccl/recorder.c preload/call_sites.c

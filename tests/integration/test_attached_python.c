@@ -359,6 +359,28 @@ static void test_own_trace(void)
     assert_ends_untraced(job);
 }
 
+// It has kept the function from before the session.
+static void test_later_trace(const char *python, const void *data G_GNUC_UNUSED)
+{
+    shell_ok("rm -f stop && printf '%%s\\n' 'import ctypes, os, sys, time' "
+             "'from sys import settrace' 'own = lambda *unused: None' "
+             "'ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_ulong(-1), 0, 0, 0)' "
+             "'print(\"ready\", flush=True)' 'while not os.path.exists(\"stop\"):' "
+             "'    time.sleep(0.01)' 'settrace(own)' 'assert sys.gettrace() is own' "
+             "'print(\"finished\")' >later.py");
+    g_autoptr(Job) job = job_start("exec %s later.py", python);
+    job_await_output(job, "ready", 1);
+    g_autoptr(Job) session = steer_start("%d", job->pid);
+    if (!set_breakpoint(session, "later.py:7")) {
+        return;
+    }
+    assert_steer(session, "Breakpoint 1, ", "continue");
+    shell_ok("touch stop");
+    assert_steer(session, "later.py:8 calls sys.settrace\\(\\)(.|\n)*Exited with status 0",
+                 "continue");
+    assert_ends_untraced(job);
+}
+
 // It has a child, and calls Python from threads of the C library's.
 static void test_children_and_native_threads(void)
 {
@@ -495,6 +517,7 @@ int main(int argc, char **argv)
     g_test_add_func("/under-run", test_under_run);
     if (g_test_slow()) {
         python_test_add("released-early", test_released_early, NULL);
+        python_test_add("later-trace", test_later_trace, NULL);
         python_test_add("signal-in-condition", test_signal_handler, "condition");
         python_test_add("pending-calls-locked", test_pending_calls_locked, NULL);
         g_test_add_func("/own-trace", test_own_trace);

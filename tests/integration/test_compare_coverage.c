@@ -206,8 +206,8 @@ static void test_same_file(void)
     const char *end = place("writes.f90", "end");
     g_autoptr(Output) shared = shell(COMPARE "--at %s --value n --against ./job -- ./job", end);
     g_assert_cmpint(shared->status, ==, 0);
-    g_autofree char *text = g_strdelimit(g_strdup(shared->out), "\n", ' ');
-    assert_matches(text, "both runs wrote the same files, \\S*/history, \\S*/log, \\S*/moved, so");
+    assert_lacks(shared->out, "both runs wrote");
+    shell_ok("test $(wc -l <history) = 2 -a -s log -a -s moved -a ! -e rankle-against");
 
     g_autoptr(Output) apart = shell(
         COMPARE "--at %s --value n --workdir new --against-workdir old --against ./writes -- "
@@ -221,6 +221,58 @@ static void test_same_file(void)
     assert_contains(refusal->err, "-o would overwrite input");
 }
 
+// Each run reads old files, changes them, and reads back what it has written.
+static void test_files_kept_apart(void)
+{
+    shell_ok("cc -g \"$FIXTURES/heat.c\" -o heat && cp \"$FIXTURES/same_files.sh\" job && "
+             "mkdir out .cache rankle-against && ln -s out link && "
+             "for name in first second log gone; do echo old >out/$name; done");
+    g_autofree char *text =
+        compare(0, "--at relax --value n --against 'sh job against' -- sh job run");
+    assert_matches(text,
+                   "both runs wrote out/first, out/log, out/new and 1 more, each in a copy of "
+                   "its own; .* \\S*/rankle-against-2");
+    assert_matches(text, "both runs wrote the same file, \\S*/.cache/shared, so");
+    g_autofree char *files = shell_output(
+        "ls -A | grep '^\\.rankle'; grep -r . out rankle-against* *.seen | LC_ALL=C sort | xargs");
+    g_assert_cmpstr(g_strchomp(files), ==,
+                    "against.seen:old old old against against old against "
+                    "out/against:against out/first:run out/log:old out/log:run out/new:run "
+                    "out/run:run out/second:run rankle-against-2/out/first:against "
+                    "rankle-against-2/out/log:against rankle-against-2/out/log:old "
+                    "rankle-against-2/out/new:against rankle-against-2/out/second:against "
+                    "run.seen:old old old run run old run");
+}
+
+static void test_files_of_a_killed_comparison(void)
+{
+    shell_ok("cc -g \"$FIXTURES/heat.c\" -o heat");
+    // The second launch line waits, so the comparison cannot end by itself.
+    g_autoptr(Job) killed = job_start(
+        "exec " COMPARE "--at relax --value n --against \"sh -c 'echo against >out; : >ready; "
+        "until test -d enough; do sleep .02; done'\" -- sh -c 'echo run >out; exec ./heat'");
+    shell_ok("until test -e ready; do sleep .02; done; kill -9 %d; mkdir enough", killed->pid);
+    job_finish(killed);
+    g_autofree char *text = compare(0, "--at relax --value n --against ./heat -- ./heat");
+    assert_contains(text, "an earlier comparison was killed");
+    shell_ok(
+        "grep -x run out && grep -x against rankle-killed/out && ! ls -A | grep rankle-compare");
+}
+
+// gcc keeps the sum in a register until the loop has ended.
+static void test_moved_store(void)
+{
+    static const char doubt[] = ".verdict | [.certainty, (.summary | test(\"optimised\"))]";
+    shell_ok("printf '%%s\\n' 'double sum, v[9] = {1, 2, 3, 4, 5, 6, 7, 8, 9};' "
+             "'volatile int n = 9, seen;' 'int main(void) {' 'for (int i = 0; i < n; i++) {' "
+             "'sum += v[i];' 'seen = i;' '}}' >sum.c && cc -g sum.c -o plain && "
+             "cc -g -O2 sum.c -o fast");
+    g_free(compare(1, "--at sum.c:6 --value sum --against ./plain -- ./fast"));
+    assert_jq("report.json", doubt, "[\"likely\",true]");
+    g_free(compare(1, "--at sum.c:6 --value sum --against-value 0 --against ./plain -- ./plain"));
+    assert_jq("report.json", doubt, "[\"proven\",false]");
+}
+
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
@@ -231,9 +283,12 @@ int main(int argc, char **argv)
     g_test_add_func("/rank-without-the-place", test_rank_without_the_place);
     g_test_add_func("/later-runs", test_later_runs);
     g_test_add_func("/same-file", test_same_file);
+    g_test_add_func("/files-kept-apart", test_files_kept_apart);
+    g_test_add_func("/moved-store", test_moved_store);
     const char *clang[] = {"clang++", ""};
     const char *newest[] = {"g++", "--debugger " TOOLS "/gdb/bin/gdb"};
     if (g_test_slow()) {
+        g_test_add_func("/files-of-a-killed-comparison", test_files_of_a_killed_comparison);
         g_test_add_func("/extra-ranks-at-prompt", test_extra_ranks_at_prompt);
         g_test_add_data_func("/members/clang", clang, test_cpp);
         g_test_add_data_func("/members/newest-gdb", newest, test_cpp);

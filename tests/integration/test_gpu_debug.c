@@ -146,7 +146,8 @@ static void test_variable(void)
     shell_ok(
         "unset HSA_ENABLE_DEBUG; debug() { \"$RANKLE\" debug --batch -ex continue -- env 2>&1; }; "
         "debug >usual; HSA_ENABLE_DEBUG=0 debug >own; grep -x '<a> HSA_ENABLE_DEBUG=1' usual && "
-        "grep -x '<a> HSA_ENABLE_DEBUG=0' own && grep 'launch_agent=env HSA_ENABLE_DEBUG=0 ' own "
+        "grep -x '<a> HSA_ENABLE_DEBUG=0' own && grep 'launch_agent=env .* HSA_ENABLE_DEBUG=0 ' "
+        "own "
         "&& "
         "{ \"$RANKLE\" run -- env >watched; grep RANKLE_AGENT= watched; } && ! grep "
         "HSA_ENABLE_DEBUG watched");

@@ -65,7 +65,8 @@ const RkSchema rk_breakpoint_status_schema =
               RK_FIELD(RkBreakpointStatus, diagnostics, LIST, .schema = &rk_diagnostic_schema),
               RK_FIELD(RkBreakpointStatus, may_be_python, BOOL),
               RK_FIELD(RkBreakpointStatus, threads, STRING),
-              RK_FIELD(RkBreakpointStatus, lacks_threads, BOOL));
+              RK_FIELD(RkBreakpointStatus, lacks_threads, BOOL),
+              RK_FIELD(RkBreakpointStatus, is_optimised, BOOL));
 
 const RkSchema rk_breakpoint_unsupported_schema = RK_SCHEMA(
     BreakpointUnsupported,

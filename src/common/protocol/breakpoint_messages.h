@@ -132,6 +132,7 @@ typedef struct {
     bool may_be_python;     /* The location is not found, and may name a function in Python. */
     char *threads;          /* As in its RkBreakpointSpec. */
     bool lacks_threads;     /* The rank has none of those yet. */
+    bool is_optimised;      /* The code in which it is placed. */
 } RkBreakpointStatus;
 
 static inline bool rk_breakpoint_status_has_advice(const RkBreakpointStatus *status)

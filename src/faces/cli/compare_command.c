@@ -6,6 +6,8 @@
 #include "faces/cli/command.h"
 #include "faces/cli/output.h"
 #include "front_end/render/answer_text.h"
+#include "front_end/session/claimed_files.h"
+#include "front_end/session/comparison_notes.h"
 #include "front_end/session/comparison_report.h"
 #include "front_end/session/lockstep_run.h"
 #include "front_end/session/run_files.h"
@@ -121,13 +123,17 @@ static void side_clear(Side *side)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Side, side_clear)
 
-static bool launch(RkSession *session, const char *name, Side *side, RkApp **app, GError **error)
+static bool launch(RkSession *session, const char *name, Side *side, const RkClaims *claims,
+                   RkApp **app, GError **error)
 {
     g_autoptr(RkAnswers) answers = rk_answers_new();
     *app = rk_session_obtain_app(session, name, error);
     (*app)->plan.argv = g_strdupv(side->launch);
-    if (!rk_run_files_prepare(&side->files, &(*app)->plan, side->folder, error) ||
-        !rk_session_launch(session, *app, answers, error)) {
+    if (!rk_run_files_prepare(&side->files, &(*app)->plan, side->folder, error)) {
+        return false;
+    }
+    rk_claims_announce(claims, g_str_equal(name, "run"), &(*app)->plan.variables);
+    if (!rk_session_launch(session, *app, answers, error)) {
         return false;
     }
     RK_FOREACH (const RkAnswer, answer, answers->items) {
@@ -140,6 +146,21 @@ static bool launch(RkSession *session, const char *name, Side *side, RkApp **app
     return true;
 }
 
+// @report may be NULL. The notes go to the terminal as well, unless the report will have them
+// there.
+static void show_notes(const GPtrArray *notes, RkReport *report, const RkOutput *output)
+{
+    g_autoptr(RkRankSet) nobody = rk_rank_set_new();
+    RK_FOREACH (const char, note, notes) {
+        if (report) {
+            rk_labels_add(report->notes, nobody, NULL, rk_text_intern(note));
+        }
+        if (!report || output->path || output->format->render != rk_render_text) {
+            rk_output_say(note);
+        }
+    }
+}
+
 static int compare_runs(RkLockstep *lockstep, Side *own, Side *other, const char *gdb,
                         const RkOutput *output, GError **error)
 {
@@ -147,18 +168,19 @@ static int compare_runs(RkLockstep *lockstep, Side *own, Side *other, const char
     rk_reserve_streams();
     g_autoptr(RkSession) session = rk_session_new(
         &(RkSessionOptions){{.debugger = gdb ? gdb : ""}, .show_output = show_output});
-    bool ok = launch(session, "run", own, &lockstep->apps[0], error) &&
-              launch(session, "against", other, &lockstep->apps[1], error) &&
+    g_autoptr(GPtrArray) file_notes = rk_notes_new();
+    RkClaims *claims = rk_claims_begin(own->folder, other->folder, file_notes);
+    bool ok = launch(session, "run", own, claims, &lockstep->apps[0], error) &&
+              launch(session, "against", other, claims, &lockstep->apps[1], error) &&
               rk_lockstep_run(lockstep, session, error);
-    g_autofree char *clash = rk_run_files_describe_clash(&own->files, &other->files);
-    if (clash) {
-        rk_notes_add(lockstep->notes, "%s", clash);
-    }
-    if (clash && (!ok || output->path || output->format->render != rk_render_text)) {
-        rk_output_say(clash);
-    }
     g_autoptr(RkReport) report = ok ? rk_report_comparison(lockstep) : NULL;
     g_clear_pointer(&session, rk_session_free);
+    g_autofree char *clash = rk_run_files_describe_clash(&own->files, &other->files);
+    if (clash) {
+        rk_notes_add(file_notes, "%s", clash);
+    }
+    rk_claims_end(claims, file_notes);
+    show_notes(file_notes, report, output);
     if (!report || !rk_output_write_report(output, report, error)) {
         return RK_EXIT_UNABLE;
     }

@@ -49,19 +49,45 @@ char *rk_comparison_note_describe(RkComparisonNote note)
     g_assert_not_reached();
 }
 
-char *rk_comparison_describe_shared_files(const GPtrArray *paths)
+static char *list_files(const GPtrArray *paths)
 {
-    g_autoptr(GString) list = g_string_new(NULL);
+    GString *list = g_string_new(NULL);
     for (size_t i = 0; i < MIN(paths->len, MAX_NAMED_FILES); i++) {
         g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)paths->pdata[i]);
     }
     if (paths->len > MAX_NAMED_FILES) {
         g_string_append_printf(list, " and %u more", paths->len - MAX_NAMED_FILES);
     }
+    return g_string_free(list, false);
+}
+
+char *rk_comparison_describe_shared_files(const GPtrArray *paths)
+{
+    g_autofree char *list = list_files(paths);
     return g_strdup_printf("both runs wrote the same file%s, %s, so each may have overwritten or "
                            "read the other's data; --workdir and --against-workdir give them "
                            "separate folders",
-                           paths->len == 1 ? "" : "s", list->str);
+                           paths->len == 1 ? "" : "s", list);
+}
+
+char *rk_comparison_describe_kept_files(RkKeptFilesReason reason, const GPtrArray *paths,
+                                        const char *folder)
+{
+    g_autofree char *list = list_files(paths);
+    switch (reason) {
+    case RK_KEPT_FOR_AGAINST:
+        return g_strdup_printf("both runs wrote %s, each in a copy of its own; what $run wrote is "
+                               "in its place, and what $against wrote is in %s",
+                               list, folder);
+    case RK_KEPT_FROM_KILLED:
+        return g_strdup_printf("an earlier comparison was killed; what one of its runs wrote to %s "
+                               "is now in %s",
+                               list, folder);
+    case RK_KEPT_UNMOVED:
+        return g_strdup_printf("what one run wrote to %s could not be moved, and is still in %s",
+                               list, folder);
+    }
+    g_assert_not_reached();
 }
 
 char *rk_comparison_describe_ranks(const RkAnswer *change, bool is_at_place)
@@ -202,6 +228,15 @@ char *rk_comparison_summarise_runs(const RkDifference *difference, const GArray 
     }
     g_string_append(text, has_failed ? ", but for the differences that were shown before" : "");
     return g_string_free(text, false);
+}
+
+const char *rk_difference_describe_doubt(const RkDifference *difference)
+{
+    return difference->kind == RK_DIFFERENCE_VALUE
+               ? "; but the code there is optimised, which can move an assignment past a line, so "
+                 "check at a later call or with -O0"
+               : "; but the code there is optimised, which can merge or repeat the visits of a "
+                 "line, so check at a call or with -O0";
 }
 
 char *rk_comparison_describe_loss(uint32_t n_visits, const RkAnswer *loss)

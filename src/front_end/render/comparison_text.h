@@ -31,6 +31,16 @@ char *rk_comparison_note_describe(RkComparisonNote note);
 /** Returns a clause on the files that both runs have written. @paths is not empty. */
 char *rk_comparison_describe_shared_files(const GPtrArray *paths);
 
+typedef enum {
+    RK_KEPT_FOR_AGAINST,
+    RK_KEPT_FROM_KILLED,
+    RK_KEPT_UNMOVED,
+} RkKeptFilesReason;
+
+/** Returns a clause that says why one run's versions of @paths are in @folder. */
+char *rk_comparison_describe_kept_files(RkKeptFilesReason reason, const GPtrArray *paths,
+                                        const char *folder);
+
 /**
  * Returns what ranks have done, to complete "rank 3 ...". @change is their last RkStateChange, or
  * NULL. With @is_at_place they have stopped where values are compared.
@@ -53,6 +63,10 @@ char *rk_comparison_summarise_values(const RkDifference *difference, bool has_om
  */
 char *rk_comparison_summarise_runs(const RkDifference *difference, const GArray *assertions,
                                    bool has_omissions);
+
+/** Returns a clause that begins with "; " on why optimised code may only seem to have @difference.
+ */
+const char *rk_difference_describe_doubt(const RkDifference *difference);
 
 /** Says that a comparison ends after @n_visits, since the state @loss has put ranks out of reach.
  */

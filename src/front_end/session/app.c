@@ -95,6 +95,11 @@ static char **make_environment(const RkApp *app, bool records_heap, GError **err
                 ? g_strjoin(":", g_environ_getenv(environment, parts[0]), parts[1], NULL)
                 : g_strdup(parts[1]);
         environment = g_environ_setenv(environment, parts[0], value, true);
+        if (g_str_has_prefix(*variable, "RANKLE_")) {
+            environment = rk_launch_forward(environment, parts[0]);
+        } else if (g_pattern_match_simple("LD_PRELOAD=*/librankle-*.so", *variable)) {
+            environment = rk_launch_forward_library(environment, parts[1]);
+        }
     }
     // With this an AMD GPU records each wave's kernel and block, also while no ROCgdb is attached.
     // That slows the launch of waves, so `rankle run` does without.

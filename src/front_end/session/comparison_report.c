@@ -44,11 +44,11 @@ RkReport *rk_report_comparison(const RkLockstep *lockstep)
         rk_labels_add_cause(report->unreached, omitted->ranks, omitted->cause, omitted->text);
     }
     g_autofree char *summary = rk_lockstep_describe(lockstep);
-    bool is_hang = lockstep->difference.kind == RK_DIFFERENCE_HANG;
+    bool is_likely = lockstep->difference.kind == RK_DIFFERENCE_HANG || lockstep->is_doubtful;
     report->verdict =
         differs
             ? rk_verdict_new(RK_VERDICT_DIFFERENCE,
-                             is_hang ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s.", summary)
+                             is_likely ? RK_CERTAINTY_LIKELY : RK_CERTAINTY_PROVEN, "%s.", summary)
         : lockstep->omitted->len
             ? rk_verdict_new(RK_VERDICT_INCOMPLETE, RK_CERTAINTY_UNKNOWN, "%s.", summary)
             : rk_verdict_new(RK_VERDICT_NO_DIFFERENCE, RK_CERTAINTY_PROVEN, "%s.", summary);

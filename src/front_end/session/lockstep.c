@@ -102,6 +102,9 @@ void rk_lockstep_note_unknown_ends(RkLockstep *lockstep, const RkApp *app)
 
 char *rk_lockstep_describe(const RkLockstep *lockstep)
 {
-    return rk_comparison_summarise_runs(&lockstep->difference, lockstep->assertions,
-                                        lockstep->omitted->len > 0);
+    const RkDifference *difference = &lockstep->difference;
+    g_autofree char *summary =
+        rk_comparison_summarise_runs(difference, lockstep->assertions, lockstep->omitted->len > 0);
+    bool has_doubt = difference->kind && lockstep->is_doubtful;
+    return g_strconcat(summary, has_doubt ? rk_difference_describe_doubt(difference) : NULL, NULL);
 }

@@ -19,10 +19,11 @@ typedef struct {
     void (*on_long_wait)(const RkApp *app, const RkRankSet *ranks);
 
     RkDifference difference; /* The first that the last rk_lockstep_run() has found. */
-    GPtrArray *omitted;      /* RkOmittedRanks, since the runs began. */
-    GPtrArray *notes;        /* See comparison_notes.h. */
-    GPtrArray *groups;       /* RkLockstepGroup, with the visits so far. */
-    char *jobs[2];           /* The addresses of the jobs that those groups were formed for. */
+    bool is_doubtful;   /* That difference may only be how an optimiser has arranged the code. */
+    GPtrArray *omitted; /* RkOmittedRanks, since the runs began. */
+    GPtrArray *notes;   /* See comparison_notes.h. */
+    GPtrArray *groups;  /* RkLockstepGroup, with the visits so far. */
+    char *jobs[2];      /* The addresses of the jobs that those groups were formed for. */
 } RkLockstep;
 
 RkLockstep *rk_lockstep_new(void);

@@ -9,9 +9,12 @@
 RkLockstepBreakpoints *rk_lockstep_breakpoints_new(RkLockstep *lockstep, RkSession *session)
 {
     RkLockstepBreakpoints breakpoints = {
-        lockstep, session,
+        lockstep,
+        session,
         rk_session_reserve_breakpoint_numbers(session, lockstep->assertions->len),
-        rk_rank_set_new(), rk_answers_new()};
+        rk_rank_set_new(),
+        rk_answers_new(),
+        rk_rank_set_new()};
     return g_memdup2(&breakpoints, sizeof breakpoints);
 }
 
@@ -19,6 +22,7 @@ void rk_lockstep_breakpoints_free(RkLockstepBreakpoints *breakpoints)
 {
     rk_rank_set_free(breakpoints->numbers);
     rk_answers_free(breakpoints->pending);
+    rk_rank_set_free(breakpoints->optimised);
     g_free(breakpoints);
 }
 
@@ -40,6 +44,9 @@ static bool set_one(RkLockstepBreakpoints *breakpoints, size_t place, size_t sid
         if (answer->error || !status) {
             g_autofree char *message = rk_comparison_describe_refusal(answer);
             return rk_fail(error, RK_ERROR_TARGET, "%s", message);
+        }
+        if (status->is_optimised) {
+            rk_rank_set_add(breakpoints->optimised, status->number);
         }
         g_autofree char *advice = rk_breakpoint_status_advice(status);
         if (rk_breakpoint_state_is_pending(status->state)) {
@@ -74,6 +81,18 @@ void rk_lockstep_breakpoints_delete(const RkLockstepBreakpoints *breakpoints,
     RK_FOREACH_RANK (number, breakpoints->numbers) {
         rk_session_delete_internal_breakpoint(breakpoints->session, number, ranks);
     }
+}
+
+bool rk_lockstep_place_is_optimised(const RkLockstepBreakpoints *breakpoints, size_t place)
+{
+    uint32_t number = breakpoints->first_number + place;
+    bool is_optimised = rk_rank_set_contains(breakpoints->optimised, number);
+    // The log tells of those in libraries that were loaded later.
+    RK_FOREACH (const RkAnswer, answer, breakpoints->session->log->items) {
+        const RkBreakpointStatus *status = rk_answer_as(answer, &rk_breakpoint_status_schema);
+        is_optimised |= status && status->number == number && status->is_optimised;
+    }
+    return is_optimised;
 }
 
 // Tests whether @answer says why the breakpoint @number is not hit.

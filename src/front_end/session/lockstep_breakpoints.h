@@ -10,6 +10,7 @@ typedef struct {
     uint32_t first_number; /* A place's breakpoint has this number plus the place. */
     RkRankSet *numbers;    /* Of those that have been set. */
     RkAnswers *pending;    /* The RkBreakpointStatus of ranks that had no code for one at first. */
+    RkRankSet *optimised;  /* The numbers of those that were placed in optimised code at first. */
 } RkLockstepBreakpoints;
 
 RkLockstepBreakpoints *rk_lockstep_breakpoints_new(RkLockstep *lockstep, RkSession *session);
@@ -19,6 +20,9 @@ void rk_lockstep_breakpoints_free(RkLockstepBreakpoints *breakpoints);
 bool rk_lockstep_breakpoints_set(RkLockstepBreakpoints *breakpoints, GError **error);
 void rk_lockstep_breakpoints_delete(const RkLockstepBreakpoints *breakpoints,
                                     const RkSelection *ranks);
+
+/** Tests whether either run has optimised code at @place. */
+bool rk_lockstep_place_is_optimised(const RkLockstepBreakpoints *breakpoints, size_t place);
 
 /** Fails, saying that @side has never reached @place, with any advice from the session's log. */
 bool rk_lockstep_fail_unvisited(const RkLockstepBreakpoints *breakpoints, size_t place, size_t side,

@@ -22,6 +22,9 @@ static void keep_if_sooner(RkLockstepJudge *judge, const RkDifference *found,
     for (size_t side = 0; side < 2; side++) {
         kept->at[side] = g_strdup(rk_assertion_at(judge->lockstep->assertions, place)->at[side]);
     }
+    judge->lockstep->is_doubtful =
+        (found->kind == RK_DIFFERENCE_VALUE || found->kind == RK_DIFFERENCE_VISITS) &&
+        rk_lockstep_place_is_optimised(judge->breakpoints, place);
     judge->visits_before_difference = group->n_visits;
 }
 

@@ -70,6 +70,12 @@ static char **reach_open_mpi_daemons(char **environment, const char *libraries, 
     return environment;
 }
 
+// Returns the length of "env LD_PRELOAD=..." at the start of a daemon's @command.
+static int find_end_of_libraries(const char *command)
+{
+    return (int)(strlen("env ") + strcspn(command + strlen("env "), " "));
+}
+
 char **rk_launch_forward(char **environment, const char *name)
 {
     g_autofree char *value = g_strdup(g_environ_getenv(environment, name));
@@ -77,8 +83,24 @@ char **rk_launch_forward(char **environment, const char *name)
         const char *command = g_environ_getenv(environment, daemons[i][0]);
         if (command && g_str_has_prefix(command, "env LD_PRELOAD=") &&
             g_regex_match_simple("^[\\w./+%-]*\\z", value, G_REGEX_RAW, 0)) {
+            int end = find_end_of_libraries(command);
             g_autofree char *longer =
-                g_strdup_printf("env %s=%s%s", name, value, command + strlen("env"));
+                g_strdup_printf("%.*s %s=%s%s", end, command, name, value, command + end);
+            environment = g_environ_setenv(environment, daemons[i][0], longer, true);
+        }
+    }
+    return environment;
+}
+
+char **rk_launch_forward_library(char **environment, const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(daemons); i++) {
+        const char *command = g_environ_getenv(environment, daemons[i][0]);
+        if (command && g_str_has_prefix(command, "env LD_PRELOAD=") &&
+            g_regex_match_simple("^/[\\w./+@-]+\\z", path, G_REGEX_RAW, 0)) {
+            int end = find_end_of_libraries(command);
+            g_autofree char *longer =
+                g_strdup_printf("%.*s:%s%s", end, command, path, command + end);
             environment = g_environ_setenv(environment, daemons[i][0], longer, true);
         }
     }

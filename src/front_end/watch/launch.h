@@ -23,6 +23,9 @@ char **rk_launch_environment(const char *address, const char *ticket_path, const
  * @environment. */
 char **rk_launch_forward(char **environment, const char *name);
 
+/** Likewise has those hosts preload the library at @path too. */
+char **rk_launch_forward_library(char **environment, const char *path);
+
 /**
  * Starts @argv with the signal state that @signals found, and leaves stdin and stdout to it.
  * Returns its pid; or -1, having set @status as a shell would if the program is at fault.

@@ -107,6 +107,8 @@ static void find_lines(Review *review)
     if (!is_placed(review) && lookup && rk_corrected_locations_have_added(inferior, number)) {
         add_line(&review->status, lookup->file, lookup->line);
     }
+    review->status.is_optimised =
+        lookup && lookup->optimisation && !g_str_equal(lookup->optimisation, "-O0");
 }
 
 // The diagnostics come from Rankle's own reading of the user's binaries. gdb may have placed the

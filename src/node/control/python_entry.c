@@ -1,5 +1,6 @@
 #include "node/control/python_entry.h"
 
+#include "common/base/leftovers.h"
 #include "common/base/own_library.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
@@ -15,6 +16,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+
+#define SCRIPT_PREFIX "rankle-python-"
 
 typedef struct {
     char *library; // Its path.
@@ -157,7 +160,14 @@ static RkPythonObstacle offer_script(const RkInferior *inferior, const RkPython 
     if (!rk_python_remote_is_enabled(python)) {
         return RK_PYTHON_OBSTACLE_NO_ENTRY;
     }
-    rk_autofd int fd = g_file_open_tmp("rankle-XXXXXX.py", &entry->script, NULL);
+    // A sleeping thread reads the script when it wakes, and complains if it is gone. So if the
+    // agent is killed, the script must stay for as long as the rank does.
+    g_autoptr(GPtrArray) old = rk_leftovers_list(g_get_tmp_dir(), SCRIPT_PREFIX);
+    RK_FOREACH (const char, path, old) {
+        unlink(path);
+    }
+    g_autofree char *template = rk_leftover_make_template(SCRIPT_PREFIX, inferior->pid);
+    rk_autofd int fd = g_file_open_tmp(template, &entry->script, NULL);
     // The job may be another user's, if we are root.
     if (fd < 0 || write(fd, source, strlen(source)) != (ssize_t)strlen(source) ||
         fchmod(fd, 0644) != 0 || !is_visible(inferior, entry->script) ||

@@ -44,7 +44,7 @@ QUESTIONS = ("output", "set", "locals", "args", "evaluate", "children", "variabl
              "keep", "printf", "watched-shape", "whole")
 LOOKING_QUESTIONS = ("evaluate", "children", "variables", "watched-shape")
 
-said_once: set[str] = set()  # The kinds of untraced code that have been reported.
+said_once: set[tuple[str, str]] = set()  # The reported kinds and places of untraced code.
 
 
 def trace_new_thread(frame: FrameType, event: str, value: object) -> None:
@@ -103,9 +103,10 @@ class Debugger:
             record = ("displaced" if name == "sys.settrace" else
                       "thread" if name.startswith("_thread") else "subinterpreter")
             # Each report stops the process for a moment.
-            if record not in said_once:
-                self.say(record, f"{frame.f_code.co_filename}:{frame.f_lineno}")
-            said_once.add(record)
+            place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            if (record, place) not in said_once:
+                self.say(record, place)
+            said_once.add((record, place))
 
     def say_value(self, name: str, expression: str, value: object, limit: int) -> str:
         text, contents = self.contents.show(value, limit)

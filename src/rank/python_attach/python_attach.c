@@ -4,6 +4,7 @@
  * The interpreter loads it as an extension module, at a point of its own choosing; see
  * node/control/python_entry.h. The import is made to fail, so that it leaves no module behind. */
 #include "rank/preload/python_debug.h"
+#include "rank/python_attach/settrace_watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -139,7 +140,10 @@ static bool admit_event(PyObject *frame, int event)
         if (event == PY_TRACE_CALL) {
             notice_module(frame);
         }
-    } else if (atomic_exchange(&traces_all_threads, false) && !has_own_trace()) {
+        return true;
+    }
+    rk_settrace_unwatch();
+    if (atomic_exchange(&traces_all_threads, false) && !has_own_trace()) {
         // From 3.12 on all code stays instrumented while any thread is traced, even one that
         // sleeps.
         PyEval_SetTraceAllThreads(NULL, NULL);
@@ -184,6 +188,7 @@ static void start_hook(void)
     if (rk_python_debug_is_active()) {
         importing_frame = PyEval_GetFrame();
         trace_all_threads();
+        rk_settrace_watch();
     }
 }
 

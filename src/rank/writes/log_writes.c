@@ -1,16 +1,13 @@
-/* log_writes.c: librankle-writes.so, which logs the files that a program opens for writing, so that
- * `rankle compare` can tell when both runs write the same one. See
- * common/rank_interface/write_log.h. */
+#include "rank/writes/log_writes.h"
+
 #include "common/rank_interface/write_log.h"
+#include "rank/writes/claims.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 enum {
     N_RECENT = 1024,
@@ -20,10 +17,7 @@ enum {
 static bool is_logged(const char *path, bool is_replaced)
 {
     static uint64_t recent[N_RECENT];
-    uint64_t hash = 0xcbf29ce484222325 + is_replaced; // FNV-1a
-    for (; *path; path++) {
-        hash = (hash ^ (unsigned char)*path) * 0x100000001b3;
-    }
+    uint64_t hash = rk_path_hash(path, is_replaced);
     return __atomic_exchange_n(&recent[hash % N_RECENT], hash, __ATOMIC_RELAXED) == hash;
 }
 
@@ -58,19 +52,19 @@ static void log_file(int fd, bool is_replaced)
     errno = saved_errno;
 }
 
-static int log_descriptor(int fd)
+int rk_log_descriptor(int fd)
 {
     log_file(fd, false);
     return fd;
 }
 
-static FILE *log_stream(FILE *stream)
+FILE *rk_log_stream(FILE *stream)
 {
     log_file(stream ? fileno(stream) : -1, false);
     return stream;
 }
 
-static int log_renamed(int result, int folder, const char *path)
+int rk_log_renamed(int result, int folder, const char *path)
 {
     int saved_errno = errno;
     long fd = result == 0 ? syscall(SYS_openat, folder, path, O_PATH | O_CLOEXEC) : -1;
@@ -81,58 +75,3 @@ static int log_renamed(int result, int folder, const char *path)
     errno = saved_errno;
     return result;
 }
-
-#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
-
-// The mode is passed only with these flags.
-#define READ_MODE(flags)                                                                           \
-    va_list rest;                                                                                  \
-    va_start(rest, flags);                                                                         \
-    mode_t mode = (flags)&O_CREAT || ((flags)&O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;  \
-    va_end(rest)
-
-// NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name): the
-// macro defines functions, and the C library's names for parameters are reserved.
-#define WRAP_OPENERS(suffix)                                                                       \
-    EXPORTED int open##suffix(const char *path, int flags, ...)                                    \
-    {                                                                                              \
-        READ_MODE(flags);                                                                          \
-        return log_descriptor(NEXT(open##suffix)(path, flags, mode));                              \
-    }                                                                                              \
-    EXPORTED int openat##suffix(int folder, const char *path, int flags, ...)                      \
-    {                                                                                              \
-        READ_MODE(flags);                                                                          \
-        return log_descriptor(NEXT(openat##suffix)(folder, path, flags, mode));                    \
-    }                                                                                              \
-    EXPORTED int creat##suffix(const char *path, mode_t mode)                                      \
-    {                                                                                              \
-        return log_descriptor(NEXT(creat##suffix)(path, mode));                                    \
-    }                                                                                              \
-    EXPORTED FILE *fopen##suffix(const char *path, const char *mode)                               \
-    {                                                                                              \
-        return log_stream(NEXT(fopen##suffix)(path, mode));                                        \
-    }                                                                                              \
-    EXPORTED FILE *freopen##suffix(const char *path, const char *mode, FILE *stream)               \
-    {                                                                                              \
-        return log_stream(NEXT(freopen##suffix)(path, mode, stream));                              \
-    }
-
-WRAP_OPENERS()
-WRAP_OPENERS(64)
-
-EXPORTED int rename(const char *from, const char *to)
-{
-    return log_renamed(NEXT(rename)(from, to), AT_FDCWD, to);
-}
-
-EXPORTED int renameat(int from_folder, const char *from, int to_folder, const char *to)
-{
-    return log_renamed(NEXT(renameat)(from_folder, from, to_folder, to), to_folder, to);
-}
-
-EXPORTED int renameat2(int from_folder, const char *from, int to_folder, const char *to,
-                       unsigned flags)
-{
-    return log_renamed(NEXT(renameat2)(from_folder, from, to_folder, to, flags), to_folder, to);
-}
-// NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name)
