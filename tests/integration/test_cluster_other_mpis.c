@@ -20,6 +20,9 @@ static const Way ways[] = {
     {"srun", "openmpi5", "with.openmpi5 " SRUN "--mpi=pmix"},
     {"ssh", "intel", "mpirun.intel -n 3 -ppn 1 -hosts " NODES},
     {"salloc", "intel", ALLOCATE "mpirun.intel"},
+    // Here srun gives Hydra's daemons a PMI_RANK as well.
+    {"salloc-pmi2", "intel", "env SLURM_MPI_TYPE=pmi2 " ALLOCATE "mpirun.intel"},
+    {"srun", "intel", "with.intel " SRUN "--mpi=pmi2"},
     {"ssh", "mvapich", "mpirun.mvapich -n 3 -hosts " NODES},
     {"salloc", "mvapich", ALLOCATE "mpirun.mvapich"},
     {"srun", "mvapich", "with.mvapich " SRUN "--mpi=pmi2"},

@@ -139,6 +139,8 @@ static void test_standins(void)
         {"Flux 2", "./flux-shell 2 FLUX_TASK_RANK=% FLUX_JOB_SIZE=2 FLUX_JOB_ID=f1 PMI_RANK=%"},
         {"MVAPICH 2", "./mpispawn 2 MV2_COMM_WORLD_RANK=% MV2_COMM_WORLD_SIZE=2 PMI_ID=% "
                       "MPIRUN_ID=77"},
+        {"Intel MPI 2", "./hydra_pmi_proxy 2 PMI_RANK=% PMI_SIZE=2 MPI_LOCALRANKID=% "
+                        "I_MPI_HYDRA_UUID=a1"},
         {"ALPS 2", "./apinit 2 ALPS_APP_PE=% ALPS_APP_ID=77"},
         {"MPICH 2", "mpirun.mpich -pmi-port -n 2 sh -c 'N=$PMI_ID exec ./numbered N' sh"},
     };
@@ -162,8 +164,18 @@ static void test_retitled(void)
         survey_save(job, "");
         assert_found("torchrun 2", "0=0 1=1");
         assert_jq("report.json", NUMBERS_OF(".child"), "0=0 1=1");
+        assert_jq("report.json", ".notes | tostring | test(\"present value of RANK\")", "true");
         shell_ok("! grep -q RANK= /proc/$(jq '.stacks[0].pid' report.json)/environ");
     }
+}
+
+// No launcher has set a variable that the process has added itself.
+static void test_retitled_adds_variable(void)
+{
+    g_autoptr(Job) job = survey_start(2, "./apinit 2 ALPS_APP_PE=%% ALPS_APP_ID=77 PADDING= "
+                                         "ADDED=OMPI_COMM_WORLD_RANK=7 ./numbered ALPS_APP_PE");
+    survey_save(job, "");
+    assert_found("ALPS 2", "0=0 1=1");
 }
 
 static void test_retitled_core(void)
@@ -175,9 +187,10 @@ static void test_retitled_core(void)
     assert_found("PMI 3", "2=2");
 }
 
+// The title is also a launcher's name.
 static void test_retitled_python(void)
 {
-    shell_ok("printf '%%s\\n' 'import setproctitle, time' 'setproctitle.setproctitle(\"trainer\")' "
+    shell_ok("printf '%%s\\n' 'import setproctitle, time' 'setproctitle.setproctitle(\"flux\")' "
              "'print(\"ready\", flush=True)' 'time.sleep(300)' >retitled.py");
     g_autoptr(Job) job =
         survey_start(2, "mpirun.openmpi -n 2 " TOOLS "/setproctitle/bin/python retitled.py");
@@ -343,7 +356,8 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     shell_ok("gcc -g $FIXTURES/numbered.c -o numbered && for name in torchrun deepspeed palsd "
-             "aprun apinit mpispawn flux-shell flux-job; do cp $FIXTURES/standin.sh $name; done");
+             "aprun apinit mpispawn flux-shell flux-job hydra_pmi_proxy; "
+             "do cp $FIXTURES/standin.sh $name; done");
     survey_add_test_per_mpi("/find/mpirun", test_mpirun);
     g_test_add_func("/find/stale-errno", test_stale_errno);
     survey_add_test_per_mpi("/find/wrappers-and-children", test_wrappers_and_children);
@@ -353,6 +367,7 @@ int main(int argc, char **argv)
     g_test_add_func("/find/some-ranks", test_some_ranks);
     g_test_add_func("/find/standins", test_standins);
     g_test_add_func("/find/retitled/c", test_retitled);
+    g_test_add_func("/find/retitled/adds-variable", test_retitled_adds_variable);
     g_test_add_func("/find/retitled/core", test_retitled_core);
     if (g_test_slow()) {
         g_test_add_func("/find/retitled/python", test_retitled_python);

@@ -18,6 +18,7 @@ typedef struct {
 static const Launch launches[] = {
     {"step/fails", QUICK_MPICH, DEAD " >/dev/null || echo failed; exit 7", 7,
      "[\"hang\",\"deadlock\",null]", "failed"},
+    {"step/fails-with-255", QUICK_MPICH, DEAD " || exit 255", 255, "[\"hang\",\"deadlock\",null]"},
     {"step/passed-on", QUICK_NEITHER, "set -e; " DEAD "; echo unreached", 124,
      "[\"hang\",\"deadlock\",null]"},
     {"step/under-timeout", QUICK_NEITHER, "exec timeout 200 " DEAD, 124,

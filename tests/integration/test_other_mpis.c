@@ -58,6 +58,19 @@ static void test_deadlock(gconstpointer mpi)
     assert_lacks(job->err, "mutex");
 }
 
+// Only Intel's mpirun gives 255 for ranks that were ended. After any other, 255 is the script's
+// own.
+static void test_script_status(gconstpointer mpi)
+{
+    hang_job_build(mpi, "mpi_hangs");
+    g_autoptr(Output) job =
+        hang_job_run("", "sh -c 'mpirun.%s -n 2 ./mpi_hangs.%s synchronous || exit 255'",
+                     (const char *)mpi, (const char *)mpi);
+    bool is_intel = g_str_equal(mpi, "intel");
+    g_assert_cmpint(job->status, ==, is_intel ? 124 : 255);
+    assert_jq("out/report*.json", ".launcher == \"Intel MPI\"", is_intel ? "true" : "false");
+}
+
 static void test_crash(gconstpointer mpi)
 {
     hang_job_build(mpi, "mpi_failures");
@@ -141,6 +154,7 @@ int main(int argc, char **argv)
         other_mpis_add_test("/fortran", test_fortran);
         g_test_add_func("/mpi4py/intel", test_intel_mpi4py);
         other_mpis_add_test("/deadlock", test_deadlock);
+        other_mpis_add_test("/script-status", test_script_status);
         other_mpis_add_test("/crash", test_crash);
         other_mpis_add_test("/fatal-error", test_fatal_error);
         other_mpis_add_test("/correct-program", test_correct_program);

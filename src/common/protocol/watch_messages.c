@@ -18,9 +18,9 @@ const RkSchema rk_round_request_schema =
               RK_FIELD(RkRoundRequest, known_us, I64), RK_FIELD(RkRoundRequest, restarts, BOOL),
               RK_FIELD(RkRoundRequest, raised_job, TEXT));
 
-static const RkSchema launcher_schema = RK_SCHEMA(
-    JobLauncher, RK_FIELD(RkJobLauncher, pid, I32), RK_FIELD(RkJobLauncher, port, U32),
-    RK_FIELD(RkJobLauncher, commands, TEXT), RK_FIELD(RkJobLauncher, exits_with_one, BOOL));
+static const RkSchema launcher_schema =
+    RK_SCHEMA(JobLauncher, RK_FIELD(RkJobLauncher, pid, I32), RK_FIELD(RkJobLauncher, port, U32),
+              RK_FIELD(RkJobLauncher, commands, TEXT), RK_FIELD(RkJobLauncher, ended_status, U32));
 
 const RkSchema rk_job_roster_schema =
     RK_SCHEMA(JobRoster, RK_FIELD(RkJobRoster, ranks, RANKS, true),

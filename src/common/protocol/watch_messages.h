@@ -44,7 +44,7 @@ typedef struct {
     uint32_t port; /* The TCP port on which the command listens, if the ranks know it; else 0. */
     /* Without a pid or port: the patterns of the command's name; or NULL. Interned. */
     const char *commands;
-    bool exits_with_one; /* As in RkLauncher (node/launchers/launcher.h). */
+    uint32_t ended_status; /* As in RkLauncher (node/launchers/launcher.h). */
 } RkJobLauncher;
 
 /** What seldom changes of one job on one host. */

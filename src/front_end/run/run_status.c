@@ -9,17 +9,17 @@ void rk_run_status_note_ended_step(RkRunStatus *status, const RkJobLauncher *lau
 {
     status->n_ended_steps++;
     status->is_launch_a_launcher |= rk_process_is_launch_command(launch);
-    status->may_step_give_one |= launcher->exits_with_one;
+    status->may_step_give[(uint8_t)launcher->ended_status] = true;
 }
 
-// A step whose ranks were ended exits with the signal's number, as with MPICH, or with 128 more.
-// Intel's mpirun gives 255. Any other status is one that the launch has chosen itself.
+// A step whose ranks were ended exits with the signal's number, as with MPICH, or with 128 more,
+// or with its launcher's fixed status. Any other status is one that the launch has chosen itself.
 static bool passes_on_ended_step(const RkRunStatus *status, int wait_status)
 {
     int code = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     return status->n_ended_steps > 0 && code != 0 &&
            (status->is_launch_a_launcher || code % 128 == SIGTERM || code % 128 == SIGKILL ||
-            code == UINT8_MAX || (code == 1 && status->may_step_give_one));
+            (WIFEXITED(wait_status) && status->may_step_give[code]));
 }
 
 int rk_run_status_choose(const RkRunStatus *status, int wait_status, bool has_recovered)

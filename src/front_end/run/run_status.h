@@ -8,7 +8,8 @@ typedef struct {
     bool was_launch_ended;   /* By Rankle, as a whole. */
     uint32_t n_ended_steps;
     bool is_launch_a_launcher; /* Of the launchers of those steps, as srun is of torchrun. */
-    bool may_step_give_one;    /* One of their launchers exits with 1 when its ranks are ended. */
+    /* The exit statuses that their launchers give when the ranks are ended, whatever the signal. */
+    bool may_step_give[UINT8_MAX + 1];
 } RkRunStatus;
 
 /** Notes that Rankle ends a job that has @launcher, and is a step within the process @launch. */

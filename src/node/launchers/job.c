@@ -4,6 +4,7 @@
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/launchers/shell_step.h"
+#include "node/runtimes/environment.h"
 #include "node/target/obstacle.h"
 #include "node/target/tcp.h"
 
@@ -113,6 +114,14 @@ static void explain_missing(RkJob *job, const RkRankGroup *group)
     }
 }
 
+// Programs assign to RANK themselves, unlike to an MPI launcher's variables.
+static bool may_have_changed_rank(RkProcess *root)
+{
+    return !root->spawned.launcher &&
+           g_str_equal(rk_process_own_identity(root)->launcher->rank, "RANK") &&
+           rk_environment_is_overwritten(rk_process_environment(root));
+}
+
 RkJob *rk_job_from_group(const RkRankGroup *group, const char *program)
 {
     RkJob *job = rk_job_new(group->identity.launcher, group->identity.size);
@@ -121,6 +130,10 @@ RkJob *rk_job_from_group(const RkRankGroup *group, const char *program)
     RK_FOREACH (RkProcess, root, group->roots) {
         uint32_t rank = rk_process_own_identity(root)->rank;
         RkMember *member = add_member(job, rank, root, program);
+        if (may_have_changed_rank(root)) {
+            job->note = rk_text_intern("numbered by the present value of RANK, since a process "
+                                       "title has overwritten the launcher's");
+        }
         RK_FOREACH (RkProcess, stray, group->strays) {
             if (member && rk_process_own_identity(stray)->rank == rank) {
                 g_array_append_val(member->children, stray->pid);

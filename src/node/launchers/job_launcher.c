@@ -43,7 +43,7 @@ static RkProcess *find_command(const RkProcess *root, const RkLauncher *kind)
 RkJobLauncher rk_job_launcher_find(RkProcess *root)
 {
     const RkLauncher *kind = rk_process_own_identity(root)->launcher;
-    RkJobLauncher launcher = {.exits_with_one = kind->exits_with_one};
+    RkJobLauncher launcher = {.ended_status = kind->ended_status};
     if (kind->is_remote) {
         // The name proves nothing here, since `srun` and `flux` also start scripts that have steps.
         const char *port =

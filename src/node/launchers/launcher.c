@@ -10,18 +10,21 @@
 
 const RkLauncher rk_launchers[RK_N_LAUNCHERS] = {
     {"torchrun", "RANK", "TORCHELASTIC_RUN_ID", "WORLD_SIZE",
-     "TORCHELASTIC_RUN_ID MASTER_ADDR MASTER_PORT", "torchrun pt_elastic", .exits_with_one = true},
+     "TORCHELASTIC_RUN_ID MASTER_ADDR MASTER_PORT", "torchrun pt_elastic", .ended_status = 1},
     {"DeepSpeed", "RANK", "CROSS_RANK", "WORLD_SIZE", "MASTER_ADDR MASTER_PORT", "deepspeed"},
     {"Open MPI", "OMPI_COMM_WORLD_RANK", NULL, "OMPI_COMM_WORLD_SIZE",
      "PMIX_NAMESPACE OMPI_MCA_ess_base_jobid", "mpirun* mpiexec* orterun prterun prun oshrun",
      "orted prted prte"},
-    {"MPICH", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "I_MPI_HYDRA_UUID", "mpirun* mpiexec*",
+    {"Intel MPI", "PMI_RANK", "MPI_LOCALRANKID I_MPI_HYDRA_UUID", "PMI_SIZE", "I_MPI_HYDRA_UUID",
+     "mpirun* mpiexec*", "hydra_pmi_proxy hydra_bstrap_pr*", .ended_status = 255},
+    // MPICH's launcher, Hydra, is also the mpirun of MVAPICH.
+    {"MPICH", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "", "mpirun* mpiexec*",
      "hydra_pmi_proxy hydra_bstrap_pr*", .id_option = "--control-port"},
     {"MPICH", "PMI_ID", "MPI_LOCALRANKID", "", "", "mpirun* mpiexec*", "hydra_pmi_proxy",
      .id_option = "--control-port"},
     // Its MPIRUN_ID is the process id of mpirun_rsh.
     {"MVAPICH", "MV2_COMM_WORLD_RANK", "MPIRUN_ID", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID",
-     "mpirun_rsh mpiexec.mpirun_*", "mpispawn", .exits_with_one = true},
+     "mpirun_rsh mpiexec.mpirun_*", "mpispawn", .ended_status = 1},
     {"Flux", "FLUX_TASK_RANK", NULL, "FLUX_JOB_SIZE", "FLUX_JOB_ID", "flux flux-job",
      "flux-shell flux-broker*", true},
     // Before PALS, whose variables Slurm's cray_shasta plug-in sets too. A batch script has a
@@ -106,6 +109,18 @@ static GPtrArray *find_variables(GBytes *environment, const char *names)
     return values;
 }
 
+// @names may be NULL.
+static bool has_variables(GBytes *environment, const char *names)
+{
+    for (size_t length; names && (length = strcspn(names, " "));
+         names += length + (names[length] == ' ')) {
+        if (!find_variable(environment, names, length)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool parse_count(const char *text, uint32_t max, uint32_t *count)
 {
     guint64 number;
@@ -147,7 +162,7 @@ void rk_identities_read(GBytes *environment, RkIdentity identities[RK_N_LAUNCHER
         *identity = (RkIdentity){0};
         if (!parse_count(rk_environment_get(environment, launcher->rank), RK_MAX_RANKS - 1,
                          &identity->rank) ||
-            (launcher->marker && !rk_environment_get(environment, launcher->marker))) {
+            !has_variables(environment, launcher->markers)) {
             continue;
         }
         identity->launcher = launcher;

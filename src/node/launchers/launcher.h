@@ -6,13 +6,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define RK_N_LAUNCHERS 15
+#define RK_N_LAUNCHERS 16
 
 /** Lists are separated by spaces. */
 typedef struct {
     const char *name;
     const char *rank;      /* The variable with the rank. */
-    const char *marker;    /* One that must be set too, as others use the same @rank; or NULL. */
+    const char *markers;   /* These must be set too, as others use the same @rank; or NULL. */
     const char *sizes;     /* The first of these that is set has the job's size. */
     const char *job_ids;   /* Together these tell jobs apart. */
     const char *commands;  /* What the user runs, as rk_text_matches() patterns. */
@@ -20,9 +20,8 @@ typedef struct {
     bool is_remote;        /* The ranks do not descend from the command. */
     const char *port;      /* The variable with the TCP port on which the command listens. */
     const char *id_option; /* The daemon's option that tells jobs apart, where no variable does. */
-    /* It exits with 1 if a signal ends a rank. Other launchers give a status that names the
-     * signal. */
-    bool exits_with_one;
+    /* Its exit status if a signal ends a rank; 0 if that status names the signal. */
+    uint32_t ended_status;
 } RkLauncher;
 
 /**

@@ -254,8 +254,13 @@ bool rk_process_has_mpi(const RkProcess *process)
 // Users also call their programs "flux" or "sort". Such a program is recognised by having MPI
 // loaded, unless MPI came with a preloaded profiler, which shows in its parent or child having MPI
 // too.
-static bool is_users_namesake(const RkProcess *process)
+// A Python program may have taken such a name as its title.
+static bool is_users_namesake(RkProcess *process)
 {
+    if (rk_program_is_python(rk_process_program(process)) &&
+        rk_environment_is_overwritten(rk_process_environment(process))) {
+        return true;
+    }
     const RkProcess *child = process->children->len ? process->children->pdata[0] : NULL;
     return rk_process_has_mpi(process) && !(child && rk_process_has_mpi(child)) &&
            !(process->parent && rk_process_has_mpi(process->parent));

@@ -69,12 +69,13 @@ static void append_string(RkMemory *memory, uint64_t address, GString *text)
     g_string_truncate(text, start);
 }
 
-static GString *read_present(const RkSnapshot *snapshot)
+// Reads at most the first @limit variables.
+static GString *read_present(const RkSnapshot *snapshot, size_t limit)
 {
     GString *text = g_string_new(NULL);
     uint64_t list = read_pointer(snapshot->memory, find_environ(snapshot)), entry;
-    for (size_t i = 0; list && i < MAX_VARIABLES &&
-                       (entry = read_pointer(snapshot->memory, list + i * sizeof entry));
+    for (size_t i = 0;
+         list && i < limit && (entry = read_pointer(snapshot->memory, list + i * sizeof entry));
          i++) {
         append_string(snapshot->memory, entry, text);
     }
@@ -83,14 +84,37 @@ static GString *read_present(const RkSnapshot *snapshot)
 
 GBytes *rk_environment_read_present(const RkSnapshot *snapshot)
 {
-    return g_string_free_to_bytes(read_present(snapshot));
+    return g_string_free_to_bytes(read_present(snapshot, MAX_VARIABLES));
 }
 
-// A title is padded with NULs or with spaces. @text has a NUL after its @length bytes.
-static bool is_overwritten(const char *text, size_t length)
+// Returns how many variables the process started with, or MAX_VARIABLES if that is unknown. Its
+// stack begins with argc, argv and envp, and a title leaves those lists as long as they were.
+static size_t count_first_variables(pid_t tid, RkMemory *memory)
 {
-    for (size_t at = 0; at < length; at += strlen(text + at) + 1) {
-        if (!strchr(text + at, '=')) {
+    RkProcStat stat;
+    uint64_t argc = rk_proc_stat(tid, &stat) ? read_pointer(memory, stat.first_stack) : 0;
+    if (argc == 0) {
+        return MAX_VARIABLES;
+    }
+    uint64_t argv_end = stat.first_stack + (argc + 1) * sizeof argc;
+    if (read_pointer(memory, argv_end) != 0) {
+        return MAX_VARIABLES;
+    }
+    size_t count = 0;
+    while (count < MAX_VARIABLES && read_pointer(memory, argv_end + (count + 1) * sizeof argc)) {
+        count++;
+    }
+    return count ? count : MAX_VARIABLES;
+}
+
+// A title is padded with NULs or with spaces, which leaves strings that are no variables.
+bool rk_environment_is_overwritten(GBytes *environment)
+{
+    size_t size;
+    const char *text = g_bytes_get_data(environment, &size);
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        length = strnlen(text + at, size - at);
+        if (!memchr(text + at, '=', length)) {
             return true;
         }
     }
@@ -100,12 +124,13 @@ static bool is_overwritten(const char *text, size_t length)
 GBytes *rk_environment_read(pid_t tid)
 {
     size_t length = 0;
-    g_autofree char *first = rk_proc_read(tid, "environ", &length);
-    if (!first || !is_overwritten(first, length)) {
-        length = first ? length : 0;
-        return g_bytes_new_take(g_steal_pointer(&first), length);
+    char *first = rk_proc_read(tid, "environ", &length);
+    g_autoptr(GBytes) shown = g_bytes_new_take(first, first ? length : 0);
+    if (!rk_environment_is_overwritten(shown)) {
+        return g_steal_pointer(&shown);
     }
     g_autoptr(RkSnapshot) snapshot = rk_snapshot_prepare(tid);
-    return g_string_free_to_bytes(
-        g_string_append_len(read_present(snapshot), first, (gssize)length));
+    // setenv() appends. What a process has added is often meant for its children, as RANK may be.
+    GString *text = read_present(snapshot, count_first_variables(tid, snapshot->memory));
+    return g_string_free_to_bytes(g_string_append_len(text, first, (gssize)length));
 }

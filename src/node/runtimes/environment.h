@@ -9,9 +9,13 @@
 
 /**
  * Returns the environment that the process of the live thread @tid started with; empty if it cannot
- * be read. If that has been overwritten, it returns the present one, followed by what is left.
+ * be read. If that has been overwritten, it returns those variables with their present values,
+ * followed by what is left.
  */
 GBytes *rk_environment_read(pid_t tid);
+
+/** Tests whether rk_environment_read() has found @environment overwritten. */
+bool rk_environment_is_overwritten(GBytes *environment);
 
 /** Returns the variables that getenv() would find in @snapshot; empty if they cannot be read. */
 GBytes *rk_environment_read_present(const RkSnapshot *snapshot);
