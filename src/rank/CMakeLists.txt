@@ -104,7 +104,8 @@ add_dependencies(rankle-preload rankle-entry)
 
 # Only `rankle check` loads these two.
 add_preload_library(rankle-check check/gate.c check/plugins.c preload/apptainer.c
-  preload/exec_calls.c preload/join.c preload/next_program.c preload/own_libraries.c)
+  preload/exec_calls.c preload/join.c preload/launcher_options.c preload/next_program.c
+  preload/own_libraries.c)
 target_link_options(rankle-check PRIVATE LINKER:-z,initfirst)
 file(GLOB sources CONFIGURE_DEPENDS gpu_api/*.c buffers/*.c)
 add_preload_library(rankle-gpu-api ${sources} preload/loaded_objects.c preload/thread_stack.c

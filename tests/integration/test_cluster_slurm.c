@@ -185,14 +185,37 @@ static void test_export_list_holds(void)
     g_assert_cmpstr(seen, ==, "1,,1,--export=NONE");
 }
 
-// srun leaves the other ranks waiting for the one that has died.
-static void test_stranded_ranks_are_ended(void)
+// The task's environment is what it is without Rankle, but for Rankle's own additions.
+static void test_export_spelling(gconstpointer options)
 {
-    hang_job_build("mpich", "mpi_nodes");
-    g_autoptr(Output) job =
-        login("rm -rf out; " RUN "--hang-after 3s -- " SRUN_MPICH " ./mpi_nodes.mpich crash");
-    assert_failure("crash signal", "^Rank 5 died of SIGSEGV");
-    g_assert_cmpint(job->status, ==, 124);
+    const char *task = "/bin/sh -c 'echo $KEPT,$DROPPED,${LD_PRELOAD##*librankle-preload.so},$0,"
+                       "${RANKLE_AGENT:+watched}' --export=NONE";
+    g_autofree char *plain =
+        login_output("KEPT=1 DROPPED=1 srun %s %s", (const char *)options, task);
+    g_autofree char *watched = login_output(
+        "KEPT=1 DROPPED=1 " RUN "-- srun %s %s | tr -d :", (const char *)options, task);
+    g_autofree char *expected = g_strconcat(plain, "watched", NULL);
+    g_assert_cmpstr(watched, ==, expected);
+}
+
+static void test_check_under_export(void)
+{
+    shell_ok("echo 'int main(void) { int *p = __builtin_malloc(4); return p[1]; }' >overrun.c; "
+             "gcc -g -fsanitize=address -o overrun overrun.c");
+    login_ok(
+        "rm -rf out; ! rankle check --tool asan --dir out -- srun -n1 --export=NONE ./overrun");
+    assert_jq("out/report.json", "[.findings[].kind]", "[\"heap-buffer-overflow\"]");
+}
+
+// srun leaves rank 0 waiting in MPI for the rank that has died. That proves nothing about the job.
+static void test_survivor_is_spared(gconstpointer scenario)
+{
+    hang_job_build("mpich", "mpi_survivors");
+    g_autoptr(Output) job = login(
+        "rm -rf out; " RUN "--hang-after 2s -- srun --mpi=pmi2 -N1 -n2 ./mpi_survivors.mpich %s",
+        (const char *)scenario);
+    assert_failure("crash signal", "^Rank 1 died of SIGSEGV");
+    assert_contains(job->out, "saved");
     cluster_await_idle();
 }
 
@@ -260,7 +283,16 @@ int main(int argc, char **argv)
                              SSH_OPENMPI " --mca orte_launch_agent /usr/bin/orted",
                              test_variables_reach_ranks);
         g_test_add_func("/variables/list-holds", test_export_list_holds);
-        g_test_add_func("/stranded-ranks", test_stranded_ranks_are_ended);
+        const char *spellings[] = {
+            "--job-name x --mem 100M -uN 1 --export=None", "-J --export --export KEPT,LD_PRELOAD",
+            "--export=KEPT,LD_PRELOAD=libm.so.6", "--export=ALL,LD_PRELOAD=libm.so.6"};
+        for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+            g_autofree char *name = g_strdup_printf("/variables/spelling/%zu", i);
+            g_test_add_data_func(name, spellings[i], test_export_spelling);
+        }
+        g_test_add_func("/variables/check", test_check_under_export);
+        g_test_add_data_func("/survivor/timer", "timer", test_survivor_is_spared);
+        g_test_add_data_func("/survivor/child", "child", test_survivor_is_spared);
     }
     return suite_run();
 }

@@ -96,9 +96,32 @@ static void test_crash_in_hung_folder(void)
     }
     g_autofree char *said = run_with_mount(
         BUILD_ON_MOUNT
-        "mkdir out; cd mnt; TMPDIR=$top/out start $RANKLE run -- ./chain 2>$top/said; cd ..; hang; "
+        "mkdir out; cd mnt; HOME=$top/out start $RANKLE run -- ./chain 2>$top/said; cd ..; hang; "
         "kill -SEGV $(cut -d' ' -f2 ready); wait $job || cat said; ls out/*/report.json");
     assert_matches(said, "(?s)SIGSEGV.*did\\s+not\\s+answer.*the report is in \\S+/out/rankle-");
+}
+
+// A file server that is merely busy costs a crash's report nothing.
+static void test_crash_with_slow_server(void)
+{
+    if (suite_has_fuse()) {
+        g_free(run_with_mount(BUILD_FROM_MOUNT "start $RANKLE run --dir out -- ./chain; hang; "
+                                               "kill -SEGV $(cut -d' ' -f2 ready); sleep 2; "
+                                               "rm hung; wait $job || true"));
+        assert_jq_matches("out/report.json", FUNCTIONS, "main chain_enter");
+        assert_jq_matches("out/report.json", NOTES, "^(?!.*answer)");
+    }
+}
+
+// The job is launched although the folder for its report stalls for longer than one deadline.
+static void test_launch_with_slow_server(void)
+{
+    if (suite_has_fuse()) {
+        g_autofree char *said =
+            run_with_mount("mkdir real/sub; hang; (sleep 7; rm hung) & "
+                           "$RANKLE run --dir mnt/sub/../../out -- echo launched");
+        g_assert_cmpstr(said, ==, "launched\n");
+    }
 }
 
 static void test_doctor(void)
@@ -187,6 +210,8 @@ int main(int argc, char **argv)
         g_test_add_func("/debug-file", test_debug_file);
         g_test_add_func("/comes-and-goes", test_comes_and_goes);
         g_test_add_func("/crash-in-hung-folder", test_crash_in_hung_folder);
+        g_test_add_func("/slow-server/crash", test_crash_with_slow_server);
+        g_test_add_func("/slow-server/launch", test_launch_with_slow_server);
         g_test_add_func("/doctor", test_doctor);
         g_test_add_data_func("/named-file/show", "show", test_named_file);
         g_test_add_func("/ldd", test_ldd);

@@ -5,6 +5,7 @@
 #include "common/base/file_prober.h"
 #include "common/base/mounts.h"
 #include "common/base/scoped.h"
+#include "common/base/task.h"
 #include "common/base/text.h"
 
 #include <errno.h>
@@ -13,6 +14,10 @@
 
 // For this long the lists of mounts, and which paths are no links, are taken to stay the same.
 #define MEMORY_US G_TIME_SPAN_SECOND
+
+// A launcher waits only RK_LINK_PATIENCE_S for its key file to be written.
+#define LONG_PATIENCE_US (20 * G_TIME_SPAN_SECOND)
+#define RETRY_US (100 * G_TIME_SPAN_MILLISECOND)
 
 enum {
     MAX_LINKS = 40, // As in the kernel.
@@ -280,6 +285,24 @@ bool rk_file_check_answers(const char *path, GError **error)
     const char *inside;
     split_root(path, &inside);
     return !hang || rk_fail(error, RK_ERROR_TIMEOUT, "cannot read %s: %s", inside, hang->reason);
+}
+
+bool rk_file_await_answer(const char *path, GError **error)
+{
+    int64_t deadline_us = g_get_monotonic_time() + LONG_PATIENCE_US;
+    while (rk_file_hangs(path)) {
+        if (g_get_monotonic_time() > deadline_us) {
+            return rk_file_check_answers(path, error);
+        }
+        rk_sleep_until(g_get_monotonic_time() + RETRY_US);
+    }
+    // The file can be read after all, so no report is to say otherwise.
+    RK_FOREACH (Hang, hang, known.hangs) {
+        if (!hang->has_more_unread && g_strcmp0(hang->first_unread, path) == 0) {
+            hang->first_unread = NULL;
+        }
+    }
+    return true;
 }
 
 GPtrArray *rk_hung_files_take_problems(void)

@@ -29,6 +29,9 @@ bool rk_path_test(const char *path, GFileTest test);
 /** Fails with RK_ERROR_TIMEOUT, and says why, if reading @path would hang. */
 bool rk_file_check_answers(const char *path, GError **error);
 
+/** The same with a much longer deadline, for a file that a whole run depends on. */
+bool rk_file_await_answer(const char *path, GError **error);
+
 /** Returns what g_get_current_dir() does, without touching a folder that could hang. */
 char *rk_current_folder(void);
 

@@ -79,7 +79,7 @@ static bool fill(RkKeyFile *file, const RkTicket *ticket)
 
 RkKeyFile *rk_key_file_write(const char *path, const RkTicket *ticket, GError **error)
 {
-    if (rk_file_check_answers(path, error)) {
+    if (rk_file_await_answer(path, error)) {
         int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
         g_autoptr(RkKeyFile) file =
             fd >= 0 ? g_memdup2(&(RkKeyFile){g_strdup(path), fd}, sizeof *file) : NULL;

@@ -224,9 +224,7 @@ static void check_for_lingering(Run *run)
     if (!job) {
         return;
     }
-    bool ends = run->on_hang == RK_ON_HANG_KILL ||
-                (run->on_hang == RK_ON_HANG_DEFAULT &&
-                 rk_check_is_stranded(run->watch, job, run->options->hang_after_us));
+    bool ends = run->on_hang == RK_ON_HANG_KILL;
     rk_incidents_say(
         &run->incidents,
         "the launcher has not ended the job after that failure, and the other ranks stand still%s",

@@ -10,6 +10,9 @@
 
 #include <glib/gstdio.h>
 
+// Looking up a name that does not exist makes the server answer.
+#define PROBE_NAME ".rankle-probe"
+
 /* A core that an agent writes under a hidden name. Writing takes too long to hold the lock, and
  * meanwhile another run may make the report an earlier one, which changes the core's name. */
 typedef struct {
@@ -31,7 +34,7 @@ static void draft_free(gpointer data)
 bool rk_run_folder_init(RkRunFolder *folder, const char *path, GError **error)
 {
     *folder = (RkRunFolder){g_strdup(path)};
-    if (path && !rk_file_check_answers(path, error)) {
+    if (path && !rk_file_await_answer(path, error)) {
         return false;
     }
     return !path || (g_mkdir_with_parents(path, S_IRWXU) == 0 && access(path, W_OK | X_OK) == 0) ||
@@ -58,18 +61,25 @@ void rk_run_folder_begin_report(RkRunFolder *folder)
     folder->n_reports++;
 }
 
+// A scheduler may remove $TMPDIR as the job ends, so the home folder comes first.
+static const char *choose_other_place(void)
+{
+    g_autofree char *inside = g_build_filename(g_get_home_dir(), PROBE_NAME, NULL);
+    return !rk_path_hangs(inside) && access(g_get_home_dir(), W_OK | X_OK) == 0 ? g_get_home_dir()
+                                                                                : g_get_tmp_dir();
+}
+
 bool rk_run_folder_make(RkRunFolder *folder, GError **error)
 {
     // A hung file system is a common cause of a job's hang, and must not take the report with it.
-    g_autofree char *inside =
-        g_build_filename(folder->path ? folder->path : ".", ".rankle-probe", NULL);
+    g_autofree char *inside = g_build_filename(folder->path ? folder->path : ".", PROBE_NAME, NULL);
     bool hangs = rk_path_hangs(inside);
     if (folder->path && !hangs) {
         return true;
     }
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *name = g_date_time_format(now, "rankle-%Y%m%d-%H%M%S-XXXXXX"),
-                    *path = g_build_filename(hangs ? g_get_tmp_dir() : "", name, NULL);
+                    *path = g_build_filename(hangs ? choose_other_place() : "", name, NULL);
     if (!g_mkdtemp(path)) {
         return rk_fail_errno(error, "cannot make a folder here; --dir names another place");
     }

@@ -2,7 +2,6 @@
 
 #include "common/base/scoped.h"
 #include "front_end/verdict/group_causes.h"
-#include "front_end/verdict/stranded_ranks.h"
 #include "front_end/watch/variables_sample.h"
 
 #define SAMPLES 3
@@ -128,19 +127,4 @@ const char *rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us)
         }
     }
     return NULL;
-}
-
-bool rk_check_is_stranded(RkWatch *watch, const char *id, int64_t hang_after_us)
-{
-    g_autoptr(RkStacksRequest) request = rk_stacks_request_new();
-    g_autoptr(RkReport) report = rk_watch_sample(watch, id, request, &(RkSampleContext){0}, NULL);
-    const RkJobHistory *job = rk_watch_find_job(watch, id);
-    // The sample has ended with a round, which shows whether the ranks moved meanwhile.
-    if (!report || !job ||
-        rk_hang_watch_quiet_us(job->aftermath) < MAX(hang_after_us, RK_STANDSTILL_US)) {
-        return false;
-    }
-    uint32_t size = 0;
-    const RkRankState *ranks = rk_hang_watch_read(job->aftermath, RK_LEDGERS_FRESH, &size);
-    return size > 0 && rk_ranks_are_stranded(ranks, size, report);
 }

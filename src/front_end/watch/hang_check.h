@@ -15,6 +15,3 @@ RkReport *rk_check_for_hang(RkWatch *watch, int64_t hang_after_us, const char **
  * others to stand still in MPI for @hang_after_us; else NULL.
  */
 const char *rk_check_for_lingering(RkWatch *watch, int64_t hang_after_us);
-
-/** Tests whether the ranks that are left of the lingering job @id can never go on. */
-bool rk_check_is_stranded(RkWatch *watch, const char *id, int64_t hang_after_us);

@@ -1,6 +1,7 @@
 #include "node/agent/agent.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/shortage.h"
 #include "common/base/streams.h"
@@ -51,6 +52,7 @@ static RkMessage *read_stacks(const RkStacksRequest *request, const RkJob *job,
     g_setenv("DEBUGINFOD_TIMEOUT", "5", false);
 
     rk_offer_to_oom_killer(true);
+    rk_hung_files_set_patience(MAX(request->timeout_us / 2, G_TIME_SPAN_SECOND));
     RkSamplerOps ops = {copy_threads, rk_connection_send_progress, connection};
     service->reader = service->reader ? service->reader : rk_stack_reader_new(request->program);
     g_autoptr(RkReport) report = job ? rk_sample_job(job, request, service->reader, &ops, error)

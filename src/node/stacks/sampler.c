@@ -1,7 +1,6 @@
 #include "node/stacks/sampler.h"
 
 #include "common/base/error.h"
-#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
@@ -305,7 +304,6 @@ RkReport *rk_sample_job(const RkJob *job, const RkStacksRequest *request, RkStac
                         const RkSamplerOps *ops, GError **error)
 {
     Sampler sampler = {request, reader, ops};
-    rk_hung_files_set_patience(MAX(request->timeout_us / 2, G_TIME_SPAN_SECOND));
     rk_module_cache_review(rk_stack_reader_modules(reader));
     g_autoptr(RkReport) report =
         request->is_part || rk_request_check_ranks(request->ranks, job->size, error)

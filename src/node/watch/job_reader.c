@@ -3,6 +3,7 @@
 #include "node/symbols/kept_files.h"
 
 #include "common/base/error.h"
+#include "common/base/hung_files.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
 #include "node/stacks/gpu_dumps.h"
@@ -188,6 +189,8 @@ RkReport *rk_job_reader_read_stacks(RkJobReader *job_reader, const RkWatchedJob 
                         job_reader->dying ? job_reader->exit_cause.tid : 0,
                         job_reader->read_device ? pass_read_device : NULL,
                         find_ledger};
+    // A failure's short timeout is for the ranks. A busy file server may well take longer.
+    rk_hung_files_set_patience(MAX(request->timeout_us / 2, RK_FILE_PATIENCE_US));
     RkReport *report = rk_sample_job(described, request, job_reader->reader, &ops, error);
     RK_FOREACH (const RkWatched, process, ranks) {
         if (report && (!request->ranks || rk_rank_set_contains(request->ranks, process->rank))) {

@@ -5,6 +5,7 @@
 #include "rank/preload/early_text.h"
 #include "rank/preload/exec_calls.h"
 #include "rank/preload/join.h"
+#include "rank/preload/launcher_options.h"
 #include "rank/preload/own_libraries.h"
 
 #include <dlfcn.h>
@@ -84,6 +85,9 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     if (rk_libc_is_glibc() && rk_apptainer_is_running(argv)) {
         rk_apptainer_prepare(argv, environment, (const char *[]){NULL});
         return;
+    }
+    if (rk_libc_is_glibc()) {
+        rk_launcher_options_extend(argv, environment);
     }
     const char *taken = rk_variable_find(environment, RK_CHECK_TAKEN_VARIABLE "=");
     rank_pid = taken ? rk_early_take_number(&taken) : 0;
