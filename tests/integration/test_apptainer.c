@@ -58,7 +58,8 @@ static void test_attach(gconstpointer launch)
 static void test_clean_environment(void)
 {
     g_autofree char *text = attach(MPIRUN EXEC "--cleanenv mpich", "$(<pid)");
-    assert_matches(text, "(?s)2 ranks on .*numbered in the order of their start");
+    assert_matches(text, "the ranks' numbers are unknown.*that you give: \\d+ \\d+$");
+    assert_lacks(text, "[0");
     g_autoptr(Output) session = login("rankle debug --batch -ex 'print $rank' -- " MPIRUN EXEC
                                       "--containall mpich " CONTAINED_APP " finish");
     assert_contains(session->out, "[0] 0\n[1] 1\n");
@@ -71,7 +72,7 @@ static void test_unharmed(void)
         EXEC "--containall mpich",
         EXEC "--writable --contain mpich",
         EXEC "--no-mount proc mpich",
-        EXEC "--compat mpich",
+        "env APPTAINERENV_LD_PRELOAD= " EXEC "--compat mpich",
         EXEC "preloading",
         EXEC "--no-eval preloading",
         EXEC "--env LD_PRELOAD=libdl.so.2 mpich",
@@ -89,6 +90,19 @@ static void test_unharmed(void)
         g_assert_cmpstr(watched->out, ==, alone->out);
         g_assert_cmpint(watched->status, ==, 3);
     }
+}
+
+// With --compat, Rankle cannot add its library to those that the image may preload.
+static void test_compat(void)
+{
+    const char *command = "rankle run --dir out -- " EXEC "--compat mpich " MPIRUN CONTAINED_APP;
+    shell_ok("rm -rf out");
+    g_autoptr(Output) good = login("%s finish", command);
+    g_assert_cmpstr(good->err, ==, "");
+    g_autoptr(Output) unseen = login("%s crash", command);
+    assert_matches(unseen->err, "no rank was watched.*export APPTAINERENV_LD_PRELOAD=");
+    g_autoptr(Output) seen = login("APPTAINERENV_LD_PRELOAD= %s crash", command);
+    assert_contained_crash(seen);
 }
 
 static void test_old_glibc(void)
@@ -185,6 +199,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/attach/inside", EXEC "mpich " MPIRUN, test_attach);
     g_test_add_func("/clean-environment", test_clean_environment);
     g_test_add_func("/unharmed", test_unharmed);
+    g_test_add_func("/compat", test_compat);
     g_test_add_func("/old-glibc", test_old_glibc);
     g_test_add_func("/check", test_check);
     g_test_add_func("/mounted-sif", test_mounted_sif);

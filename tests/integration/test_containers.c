@@ -35,6 +35,23 @@ static void test_debug(void)
     assert_contained_session(session);
 }
 
+// The host and two containers each have their own src/same.c. In the second it is a link.
+static void test_namesakes(void)
+{
+    shell_ok(
+        "mkdir src one two && echo '// host' >src/same.c && for name in one two; do "
+        "printf \"#include <unistd.h>\\nvoid $name(void) {\\n\" >$name/same.c && "
+        "echo \"write(1, \\\"r\\\", 1); pause(); } /* in $name */\" >>$name/same.c && "
+        "echo \"int main(void) { $name(); }\" >>$name/same.c && "
+        "gcc -g -fdebug-prefix-map=\"$PWD/$name=$PWD/src\" \"$PWD/$name/same.c\" -o $name/app || "
+        "exit; done; mv two/{same,real}.c && ln -s \"$PWD/src/real.c\" two/same.c");
+    g_autofree char *text = shell_output(
+        "mkfifo ready; exec 3<>ready; for name in one two; do "
+        "unshare -Urm sh -c \"mount --bind $name src && exec src/app\" >&3 2>&3 & pids+=($!); "
+        "read -n 1 -u 3; done; \"$RANKLE\" stacks ${pids[@]}; kill ${pids[@]}");
+    assert_matches(text, "(?s)one  same.c:3.*in one.*two  same.c:3.*in two");
+}
+
 static void assert_as_alone(const char *rankle, const char *command)
 {
     g_autoptr(Output) alone = shell("%s", command);
@@ -103,6 +120,7 @@ int main(int argc, char **argv)
     g_setenv("UCX_NET_DEVICES", "lo", true);
     g_test_add_func("/crash", test_crash);
     g_test_add_func("/debug", test_debug);
+    g_test_add_func("/namesakes", test_namesakes);
     g_test_add_func("/unharmed", test_unharmed);
     g_test_add_func("/musl", test_musl);
 #ifdef __x86_64__

@@ -35,6 +35,12 @@ bool rk_path_is_rooted(const char *path)
     return rk_path_inside(path) != path;
 }
 
+char *rk_path_in_same_root(const char *neighbour, const char *file)
+{
+    int root_length = *file == '/' ? (int)(rk_path_inside(neighbour) - neighbour) : 0;
+    return g_strdup_printf("%.*s%s", root_length, neighbour, file);
+}
+
 // Appends @inside to the root in @path, and follows each link from that root.
 static bool walk(GString *path, const char *inside)
 {

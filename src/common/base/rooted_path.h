@@ -10,9 +10,11 @@
 
 bool rk_path_is_rooted(const char *path);
 
-/** Returns the end of @path that names the file inside. That is all of a path that is not rooted.
- */
+/** Returns the end of @path that names the file inside; all of a path that is not rooted. */
 const char *rk_path_inside(const char *path);
+
+/** Returns the way to @file from the root in which @neighbour is, for g_free(). */
+char *rk_path_in_same_root(const char *neighbour, const char *file);
 
 /**
  * Like realpath(), also for a rooted path. That stays rooted unless we have the same file under a

@@ -1,4 +1,5 @@
 #include "front_end/run/run.h"
+#include "front_end/run/closed_container.h"
 
 #include "common/base/scoped.h"
 #include "common/base/shortage.h"
@@ -346,6 +347,12 @@ static int follow(Run *run)
         uint32_t count = run->status.n_ended_steps;
         rk_incidents_say(&run->incidents, "%u hung step%s ended; --on-hang report would leave %s",
                          count, count == 1 ? " was" : "s were", count == 1 ? "it" : "them");
+    }
+    if (status != 0 && summary.size == 0 && rk_container_is_closed(run->options->launch)) {
+        rk_incidents_say(&run->incidents,
+                         "no rank was watched, since the container kept Rankle's library out. To "
+                         "let it in, set APPTAINERENV_LD_PRELOAD to the libraries that the image "
+                         "preloads, which is usually none: export APPTAINERENV_LD_PRELOAD=");
     }
     rk_recording_conclude(run->recording);
     return rk_run_status_choose(&run->status, wait_status, has_recovered);

@@ -1,5 +1,6 @@
 #include "node/arrays/declared_bounds.h"
 
+#include "common/base/rooted_path.h"
 #include "common/base/text.h"
 #include "node/arrays/tokens.h"
 
@@ -115,9 +116,11 @@ char **rk_declared_bounds_find(RkSourceCache *sources, const RkBinary *binary, D
         !dwarf_diecu(procedure, &unit.die, NULL, NULL)) {
         return NULL;
     }
-    const char *path = rk_unit_resolve(&unit, file),
-               *source =
-                   rk_binary_is_older(binary, path) ? NULL : rk_source_cache_read(sources, path, 0);
+    const char *path = rk_unit_resolve(&unit, file);
+    g_autofree char *inside = rk_path_in_same_root(binary->path, path);
+    const char *source = rk_binary_is_older(binary, path)
+                             ? NULL
+                             : rk_source_cache_read(sources, rk_text_intern(inside), 0);
     for (; source && line > 1; line--) {
         source = strchr(source, '\n');
         source = source ? source + 1 : NULL;

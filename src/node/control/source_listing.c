@@ -1,5 +1,6 @@
 #include "node/control/source_listing.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/rooted_path.h"
 #include "common/base/scoped.h"
 #include "common/base/system_paths.h"
@@ -21,7 +22,7 @@ static char *locate(const RkInferior *inferior, const char *file)
 {
     g_autofree char *inside =
         g_strdup_printf("/proc/%d/root%s", inferior->pid ? inferior->pid : getpid(), file);
-    char *resolved = rk_path_resolve(inside);
+    char *resolved = rk_path_hangs(inside) ? g_strdup(inside) : rk_path_resolve(inside);
     return resolved ? resolved : g_strdup(*file == '/' ? file : inside);
 }
 

@@ -308,12 +308,19 @@ static bool is_in_conda_environment(const char *path)
     return g_str_has_suffix(folder, "/lib") && g_file_test(record, G_FILE_TEST_IS_DIR);
 }
 
+// A container's file comes before the host's of the same name.
+static char *locate_file(const RkBinary *binary, const char *file)
+{
+    g_autofree char *inside = rk_path_in_same_root(binary->path, file);
+    char *found =
+        rk_path_is_rooted(inside) && !rk_path_hangs(file) ? rk_path_resolve(inside) : NULL;
+    return found ? found : g_strdup(file);
+}
+
 bool rk_binary_has_file(const RkBinary *binary, const char *file)
 {
-    g_autofree char *inside = g_strdup_printf(
-        "%.*s%s", (int)(rk_path_inside(binary->path) - binary->path), binary->path, file);
-    return rk_path_test(file, G_FILE_TEST_EXISTS) ||
-           (*file == '/' && rk_path_test(inside, G_FILE_TEST_EXISTS));
+    g_autofree char *path = locate_file(binary, file);
+    return rk_path_test(path, G_FILE_TEST_EXISTS);
 }
 
 bool rk_binary_is_foreign(const RkBinary *binary)
@@ -387,6 +394,7 @@ GHashTable *rk_binary_list_sources(const RkBinary *binary)
 bool rk_binary_is_older(const RkBinary *binary, const char *file)
 {
     struct stat source;
-    return !rk_path_hangs(file) && stat(file, &source) == 0 &&
+    g_autofree char *path = locate_file(binary, file);
+    return !rk_path_hangs(path) && stat(path, &source) == 0 &&
            source.st_mtime * G_USEC_PER_SEC > binary->modified_us + RK_COPY_SLACK_US;
 }

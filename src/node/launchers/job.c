@@ -325,19 +325,41 @@ static RkJob *job_from_plain_tree(const Search *search)
     return job;
 }
 
-static bool has_containers_of_launcher(const Search *search)
+static bool is_under_launcher(const Search *search, const RkProcess *process)
 {
-    RK_FOREACH (RkProcess, process, search->scope) {
-        if (rk_process_is_container_parent(process)) {
-            for (RkProcess *above = process->parent; g_ptr_array_find(search->scope, above, NULL);
-                 above = above->parent) {
-                if (rk_process_is_launcher(above)) {
-                    return true;
-                }
-            }
+    for (RkProcess *above = process->parent; g_ptr_array_find(search->scope, above, NULL);
+         above = above->parent) {
+        if (rk_process_is_launcher(above)) {
+            return true;
         }
     }
     return false;
+}
+
+// Under --cleanenv, Apptainer keeps the launcher's variables in none of its processes. The order of
+// the processes is no guide: a rank may have ended, and other ranks may run on other hosts.
+static bool check_for_unnumbered_ranks(const Search *search, GError **error)
+{
+    g_autoptr(GPtrArray) programs = g_ptr_array_new();
+    RK_FOREACH (RkProcess, process, search->scope) {
+        if (rk_process_is_container_parent(process) && is_under_launcher(search, process) &&
+            !rk_process_is_container_parent(process->parent)) {
+            g_autoptr(GPtrArray) subtree = rk_process_list_subtree(process);
+            RkProcess *chosen = rk_choose_program(subtree, search->program);
+            g_ptr_array_add(programs, chosen ? chosen : process);
+        }
+    }
+    g_autoptr(GString) ids = g_string_new(NULL);
+    RK_FOREACH (const RkProcess, program, programs) {
+        g_string_append_printf(ids, " %d", program->pid);
+    }
+    return programs->len == 0 ||
+           rk_fail(error, RK_ERROR_TARGET,
+                   "the ranks' numbers are unknown, since their containers have none of the "
+                   "launcher's variables, as under --cleanenv. Start the job with `rankle run` or "
+                   "`rankle debug`, which pass the numbers in. Or name these processes, which are "
+                   "then numbered in the order that you give:%s",
+                   ids->str);
 }
 
 static RkJob *find_from_targets(const Search *search, GError **error)
@@ -346,12 +368,8 @@ static RkJob *find_from_targets(const Search *search, GError **error)
     if (groups->len > 0) {
         return choose_group(search, groups, error);
     }
-    if (has_containers_of_launcher(search)) {
-        RkJob *job = job_from_plain_tree(search);
-        job->note = rk_text_intern(
-            "its container has none of the launcher's variables, as under --cleanenv, so the ranks "
-            "on this host are numbered in the order of their start");
-        return job;
+    if (!check_for_unnumbered_ranks(search, error)) {
+        return NULL;
     }
     RK_FOREACH (RkProcess, process, search->scope) {
         bool is_readable = g_bytes_get_size(rk_process_environment(process)) > 0;

@@ -1,7 +1,9 @@
 #include "node/symbols/source_text.h"
 
 #include "common/base/hung_files.h"
+#include "common/base/rooted_path.h"
 #include "common/base/text.h"
+#include "node/target/proc.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -19,7 +21,8 @@ typedef struct {
 } SourceFile;
 
 struct RkSourceCache {
-    GHashTable *files; // By interned path.
+    GHashTable *files;      // By interned path, which is rooted for a process in a container.
+    GHashTable *containers; // By thread id: its interned root; or "" if that is ours.
     GHashTable *true_lines;
 };
 
@@ -35,6 +38,7 @@ RkSourceCache *rk_source_cache_new(void)
 {
     RkSourceCache *cache = g_new(RkSourceCache, 1);
     cache->files = g_hash_table_new_full(NULL, NULL, NULL, source_file_free);
+    cache->containers = g_hash_table_new(NULL, NULL);
     cache->true_lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return cache;
 }
@@ -42,6 +46,7 @@ RkSourceCache *rk_source_cache_new(void)
 void rk_source_cache_free(RkSourceCache *cache)
 {
     g_hash_table_unref(cache->files);
+    g_hash_table_unref(cache->containers);
     g_hash_table_unref(cache->true_lines);
     g_free(cache);
 }
@@ -56,22 +61,29 @@ int64_t *rk_source_cache_true_line(RkSourceCache *cache, const RkFrame *frame)
     return line;
 }
 
-static SourceFile *source_file_read(const char *path, pid_t tid)
+static void try_path(SourceFile *file, const char *path)
+{
+    if (rk_file_hangs(path)) {
+        file->was_hung = true;
+        return;
+    }
+    g_autofree char *real = rk_path_is_rooted(path) ? rk_path_resolve(path) : g_strdup(path);
+    struct stat status;
+    if (real && stat(real, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+        status.st_size <= MAX_FILE_BYTES) {
+        file->modified_us = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+        g_file_get_contents(real, &file->text, NULL, NULL);
+    }
+}
+
+// A container may hide the folder in which the program was built.
+static SourceFile *source_file_read(const char *path)
 {
     SourceFile *file = g_new0(SourceFile, 1);
     file->lines = g_hash_table_new(NULL, NULL);
-    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", tid, path);
-    const char *candidates[] = {inside, path};
-    for (size_t i = !tid; !file->text && i < G_N_ELEMENTS(candidates); i++) {
-        struct stat status;
-        if (rk_file_hangs(candidates[i])) {
-            file->was_hung = true;
-        } else if (stat(candidates[i], &status) == 0 && S_ISREG(status.st_mode) &&
-                   status.st_size > 0 && status.st_size <= MAX_FILE_BYTES) {
-            file->modified_us =
-                status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
-            g_file_get_contents(candidates[i], &file->text, NULL, NULL);
-        }
+    try_path(file, path);
+    if (!file->text && !file->was_hung && rk_path_is_rooted(path)) {
+        try_path(file, rk_path_inside(path));
     }
     return file;
 }
@@ -110,11 +122,23 @@ static const char *find_line(const char *text, uint32_t number, bool is_fortran)
     return *g_strchomp(g_strdelimit(line->str, "\t", ' ')) ? rk_text_intern(line->str) : NULL;
 }
 
+// Ranks in different containers may have different files under one name.
+static const char *add_root(RkSourceCache *cache, const char *path, pid_t tid)
+{
+    const char *root = tid ? g_hash_table_lookup(cache->containers, GINT_TO_POINTER(tid)) : "";
+    if (!root) {
+        root = rk_proc_has_other_root(tid) ? rk_text_intern_printf("/proc/%d/root", tid) : "";
+        g_hash_table_insert(cache->containers, GINT_TO_POINTER(tid), (gpointer)root);
+    }
+    return *root ? rk_text_intern_printf("%s%s", root, path) : path;
+}
+
 static SourceFile *find_file(RkSourceCache *cache, const char *path, pid_t tid)
 {
+    path = add_root(cache, path, tid);
     SourceFile *file = g_hash_table_lookup(cache->files, path);
     if (!file || (file->was_hung && !file->text)) {
-        file = source_file_read(path, tid);
+        file = source_file_read(path);
         g_hash_table_insert(cache->files, (gpointer)path, file);
     }
     return file;
