@@ -201,18 +201,31 @@ static void exchange_handles(const RkReplayCall *call, int position, size_t n)
     }
 }
 
+static size_t find_string_room(const RkReplayCall *call, int position)
+{
+    int length = call->function->roles[position].length;
+    int without_zero = rk_call_find(call, "valuelen");
+    return call->function->is_fortran ? find_fortran_length(call, position)
+           : length                   ? (size_t)MAX(call->before[length], 0)
+           : without_zero             ? (size_t)MAX((int)call->args[without_zero], 0) + 1
+                                      : MAX_STRING_BYTES;
+}
+
 static void exchange_string(const RkReplayCall *call, int position)
 {
-    const RkRole *role = &call->function->roles[position];
     char *text = (char *)call->args[position];
-    size_t room = call->function->is_fortran ? find_fortran_length(call, position)
-                  : role->length             ? (size_t)MAX(call->before[role->length], 0)
-                                             : MAX_STRING_BYTES;
-    size_t size = room;
-    if (room && !call->function->is_fortran && !rk_is_replaying()) {
-        size = strnlen(text, room - 1) + 1;
+    size_t room = find_string_room(call, position);
+    if (call->function->is_fortran || !room) {
+        rk_stream_bytes(text, rk_stream_count(room, room));
+        return;
     }
-    rk_stream_bytes(text, rk_stream_count(size, room));
+    size_t size = rk_stream_count(rk_is_replaying() ? 0 : strnlen(text, room - 1) + 1, room);
+    rk_stream_require(size > 0);
+    // The buffer may well be smaller than the room, so nothing is written after the text's end.
+    for (size_t i = 0; i < size; i++) {
+        rk_stream_bytes(&text[i], 1);
+        rk_stream_require(i + 1 < size ? text[i] : !text[i] || size == room);
+    }
 }
 
 static void exchange_result(RkReplayCall *call, int position)

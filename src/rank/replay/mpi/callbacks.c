@@ -107,6 +107,7 @@ static RkWord exchange_value(const Invocation *invocation, char letter, RkWord v
                                         *invocation->callback->parameters != 'p');
     case 'p': {
         size_t index = rk_stream_count(find_stub(value), N_STUBS);
+        rk_stream_require(index < n_callbacks || index == N_STUBS);
         return index < N_STUBS ? callbacks[index].function : rk_is_replaying() ? 0 : value;
     }
     default:
@@ -139,12 +140,13 @@ static void exchange_vectors(Invocation *invocation)
     RkLayout *layout = rk_layout_find(
         invocation->callback->is_fortran ? rk_handle_from_fortran('t', (int32_t)type) : type);
     int64_t count = (int64_t)read_argument(invocation, 2), low = 0, high = 0;
-    if (layout && count > 0) {
+    bool is_too_large = layout && count > 0 && !rk_layout_fits(layout, count);
+    if (layout && count > 0 && !is_too_large) {
         rk_layout_find_span(layout, count, &low, &high);
         // An operator may copy whole structs, with the padding at their end.
         high += layout->extent > 0 ? layout->extent : 0;
     }
-    if (!layout || high - low > MAX_OPERAND_BYTES) {
+    if (!layout || is_too_large || high - low > MAX_OPERAND_BYTES) {
         rk_stream_give_up(RK_LIMIT_BUFFER);
         return;
     }

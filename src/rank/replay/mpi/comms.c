@@ -3,6 +3,10 @@
 #include "rank/mpi_check/table.h"
 #include "rank/replay/mpi/stream.h"
 
+enum {
+    MAX_PEERS = 1 << 26,
+};
+
 static RkTable shapes;
 static RkCommShape world;
 
@@ -65,6 +69,18 @@ static void keep(RkWord handle, RkCommShape shape)
     }
 }
 
+static bool is_count(int count)
+{
+    return count >= 0 && count <= MAX_PEERS;
+}
+
+static bool is_possible(const RkCommShape *shape)
+{
+    return is_count(shape->rank) && is_count(shape->size) && shape->rank < shape->size &&
+           is_count(shape->remote_size) && is_count(shape->n_dimensions) &&
+           is_count(shape->n_sources) && is_count(shape->n_destinations);
+}
+
 void rk_comm_add(RkWord handle)
 {
     if (handle == rk_mpi.abi.comm_null || !handle) {
@@ -75,6 +91,7 @@ void rk_comm_add(RkWord handle)
         ask_for_shape(handle, &shape);
     }
     rk_stream_bytes(&shape, sizeof shape);
+    rk_stream_require(is_possible(&shape));
     keep(handle, shape);
 }
 

@@ -54,11 +54,17 @@ RkWord rk_handle_exchange(RkWord handle)
     return known ? known->address : (RkWord)number;
 }
 
-static void format_handle(RkWord handle, char *text, size_t size)
+const char *rk_handle_find_name(RkWord handle)
 {
     const Predefined *known = find_predefined(&by_address, handle);
-    if (known) {
-        snprintf(text, size, "%s", known->name);
+    return known ? known->name : NULL;
+}
+
+static void format_handle(RkWord handle, char *text, size_t size)
+{
+    const char *name = rk_handle_find_name(handle);
+    if (name) {
+        snprintf(text, size, "%s", name);
     } else {
         snprintf(text, size, "%#lx", (unsigned long)handle);
     }

@@ -42,4 +42,7 @@ void rk_value_give(RkWord value);
  */
 RkWord rk_value_take(RkWord value, bool may_point);
 
+/** Returns the variable of Open MPI's that @handle points to, such as "ompi_mpi_int"; or NULL. */
+const char *rk_handle_find_name(RkWord handle);
+
 #pragma GCC visibility pop

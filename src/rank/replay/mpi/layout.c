@@ -1,6 +1,7 @@
 #include "rank/replay/mpi/layout.h"
 
 #include "rank/mpi_check/table.h"
+#include "rank/replay/mpi/handles.h"
 #include "rank/replay/mpi/stream.h"
 
 #include <float.h>
@@ -8,6 +9,7 @@
 
 enum {
     MAX_NAME_BYTES = 256,
+    MAX_BASIC_BYTES = 64,
     X87_BYTES = 10,
 };
 
@@ -158,6 +160,35 @@ static unsigned ask_for_traits(RkWord handle, int64_t size, int64_t extent)
            (size == 1 || is_wide_integer ? TRAIT_MAY_HOLD_ADDRESSES : 0);
 }
 
+// Tests @size against what is known of the datatype @handle without MPI. That of a Fortran type
+// depends on how Open MPI was built, and a type that MPI lacks has none.
+static bool may_have_size(RkWord handle, int64_t size)
+{
+    static const struct {
+        const char *name;
+        int64_t size;
+    } known[] = {{"ompi_mpi_byte", 1},
+                 {"ompi_mpi_char", 1},
+                 {"ompi_mpi_packed", 1},
+                 {"ompi_mpi_short", sizeof(short)},
+                 {"ompi_mpi_int", sizeof(int)},
+                 {"ompi_mpi_unsigned", sizeof(unsigned)},
+                 {"ompi_mpi_long", sizeof(long)},
+                 {"ompi_mpi_float", sizeof(float)},
+                 {"ompi_mpi_double", sizeof(double)},
+                 {"ompi_mpi_long_double", sizeof(long double)}};
+    if (rk_mpi.abi.kind == RK_ABI_MPICH && handle >> 16 == 0x4c00 && size) {
+        return size == (int64_t)(handle >> 8 & 0xff);
+    }
+    const char *name = rk_handle_find_name(handle);
+    for (size_t i = 0; name && i < sizeof known / sizeof *known; i++) {
+        if (strcmp(name, known[i].name) == 0) {
+            return size == known[i].size;
+        }
+    }
+    return size >= 0 && size <= MAX_BASIC_BYTES;
+}
+
 RkLayout *rk_layout_add_basic(RkWord handle)
 {
     int64_t size = 0, extent = 0, true_extent = 0, traits = 0;
@@ -171,9 +202,14 @@ RkLayout *rk_layout_add_basic(RkWord handle)
     extent = rk_stream_number(extent);
     true_extent = rk_stream_number(true_extent);
     traits = rk_stream_number(traits);
-    RkLayout *layout = size == extent || size <= (int64_t)sizeof(int)
-                           ? new_number(size, traits)
-                           : new_pair(size, extent, true_extent, traits);
+    rk_stream_require(may_have_size(handle, size));
+    bool is_pair = size != extent && size > (int64_t)sizeof(int);
+    rk_stream_require(!is_pair ||
+                      (size <= true_extent && true_extent <= extent && extent <= 2 * size));
+    rk_stream_require(!(traits & TRAIT_LONG_DOUBLE) ||
+                      (size - is_pair * sizeof(int)) % sizeof(long double) == 0);
+    RkLayout *layout =
+        is_pair ? new_pair(size, extent, true_extent, traits) : new_number(size, traits);
     rk_layout_set(handle, layout);
     return layout;
 }
@@ -216,6 +252,19 @@ void rk_layout_walk(const RkLayout *layout, RkWord address, int64_t count, RkWal
             }
         }
     }
+}
+
+static bool is_within_reach(int64_t count, int64_t n_bytes)
+{
+    const int64_t reach = INT64_C(1) << 58;
+    int64_t total;
+    return !__builtin_mul_overflow(count, n_bytes, &total) && total > -reach && total < reach;
+}
+
+bool rk_layout_fits(const RkLayout *layout, int64_t count)
+{
+    return is_within_reach(count, layout->size) && is_within_reach(count - 1, layout->extent) &&
+           is_within_reach(1, layout->low) && is_within_reach(1, layout->high);
 }
 
 void rk_layout_find_span(const RkLayout *layout, int64_t count, int64_t *low, int64_t *high)

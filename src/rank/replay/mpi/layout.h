@@ -62,6 +62,9 @@ typedef struct RkWalk {
 
 void rk_layout_walk(const RkLayout *layout, RkWord address, int64_t count, RkWalk *walk);
 
+/** Tests whether @count items could lie in one address space, so that no sum overflows. */
+bool rk_layout_fits(const RkLayout *layout, int64_t count);
+
 /** Returns the bytes from the first of @count items at offset 0 to the end of the last. */
 void rk_layout_find_span(const RkLayout *layout, int64_t count, int64_t *low, int64_t *high);
 

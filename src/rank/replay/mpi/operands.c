@@ -269,6 +269,8 @@ static RkRegions find_packed(const RkReplayCall *call, const char *name)
 
 void rk_operands_exchange_packed(RkReplayCall *call)
 {
+    rk_stream_require(rk_call_element(call, rk_call_find(call, "position"), 0) <=
+                      (int64_t)call->args[rk_call_find(call, "outsize")]);
     RkRegions packed = find_packed(call, "outbuf");
     rk_regions_exchange(&packed, INT64_MAX);
     rk_regions_clear(&packed);

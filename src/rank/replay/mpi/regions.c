@@ -65,6 +65,23 @@ static bool is_readable(const RkRegion *region, int64_t count)
                                           rk_mpi_is_all_readable(region->address + high - 1, 1);
 }
 
+// A replay has a region from the program's arguments and the log's word on datatypes and
+// communicators, and either may be wrong. It looks only at the ends, which costs little.
+static void stop_replay_unless_mapped(const RkRegion *region, int64_t count)
+{
+    int64_t low, high;
+    if (!rk_is_replaying()) {
+        return;
+    }
+    if (rk_layout_fits(region->layout, count)) {
+        rk_layout_find_span(region->layout, count, &low, &high);
+        if (rk_mpi_is_readable(region->address + low, high - low)) {
+            return;
+        }
+    }
+    rk_stream_give_up(RK_LIMIT_BUFFER);
+}
+
 static bool may_hold_addresses(const RkRegion *region, int64_t n_bytes)
 {
     return region->layout->may_hold_addresses && region->layout->is_dense &&
@@ -176,6 +193,7 @@ static bool check_region(const RkRegion *region)
     if (!rk_stream_number(rk_is_replaying() || is_readable(region, region->count))) {
         return false;
     }
+    stop_replay_unless_mapped(region, region->count);
     Hasher hasher = {{hash_bytes, INT64_MAX, true}, .gathered = gathered};
     RkWord start = region->address + region->layout->low;
     size_t n_addresses = 0;
@@ -235,6 +253,7 @@ void rk_regions_exchange(const RkRegions *regions, int64_t n_bytes)
             rk_stream_give_up(RK_LIMIT_BUFFER);
             return;
         }
+        stop_replay_unless_mapped(region, count);
         rk_layout_walk(region->layout, region->address, count, &walk);
         if (sent_addresses.count && may_hold_addresses(region, before - walk.n_left)) {
             restore_addresses(region->address + region->layout->low, before - walk.n_left);

@@ -233,12 +233,17 @@ int64_t rk_stream_number(int64_t value)
     return value;
 }
 
+void rk_stream_require(bool makes_sense)
+{
+    if (!makes_sense && rk_is_replaying()) {
+        rk_log_reject(reader.record, current_name);
+    }
+}
+
 size_t rk_stream_count(size_t count, size_t limit)
 {
     count = rk_stream_number((int64_t)count);
-    if (count > limit && rk_is_replaying()) {
-        rk_log_reject(reader.record, current_name);
-    }
+    rk_stream_require(count <= limit);
     return count;
 }
 

@@ -41,6 +41,9 @@ int64_t rk_stream_number(int64_t value);
 /** The same for a count, which the log must not give as more than @limit. */
 size_t rk_stream_count(size_t count, size_t limit);
 
+/** Stops a replay at a damaged log, unless what it has just read from there @makes_sense. */
+void rk_stream_require(bool makes_sense);
+
 /** These write @value, or stop the replay unless it is the recorded one. */
 void rk_stream_check(const char *argument, int64_t value);
 void rk_stream_check_hash(const char *argument, uint64_t hash, int64_t n_bytes);

@@ -181,11 +181,16 @@ void rk_call_exchange(const RkCall *call, int64_t result, void *data, size_t siz
     }
 }
 
-const char *rk_call_data_as_text(const RkCall *call)
+void rk_call_require(const RkCall *call, bool makes_sense)
 {
-    if (call->size > 0 && ((const char *)call->data)[call->size - 1]) {
+    if (call->is_replayed && !makes_sense) {
         rk_log_reject(call->record, call->name);
     }
+}
+
+const char *rk_call_data_as_text(const RkCall *call)
+{
+    rk_call_require(call, call->size == 0 || !((const char *)call->data)[call->size - 1]);
     return call->size > 0 ? call->data : NULL;
 }
 

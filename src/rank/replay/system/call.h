@@ -68,10 +68,20 @@ void rk_call_commit(const RkCall *call, int64_t result, size_t size);
 /** Logs as rk_call_log() does. In a replay, copies the data out instead; they must have @size. */
 void rk_call_exchange(const RkCall *call, int64_t result, void *data, size_t size);
 
+/** Stops a replay at a damaged log, unless what that says of @call @makes_sense. */
+void rk_call_require(const RkCall *call, bool makes_sense);
+
 /** Returns how many bytes of a buffer of @capacity a call has filled that returned their count. */
 static inline size_t rk_count_filled(int64_t result, size_t capacity)
 {
     return result < 0 ? 0 : (uint64_t)result < capacity ? (size_t)result : capacity;
+}
+
+/** The same for a call that never returns more than @capacity. */
+static inline size_t rk_call_count_filled(const RkCall *call, int64_t result, size_t capacity)
+{
+    rk_call_require(call, result < 0 || (uint64_t)result <= capacity);
+    return rk_count_filled(result, capacity);
 }
 
 static inline size_t rk_size_if_done(int64_t result, size_t size)
@@ -97,7 +107,7 @@ bool rk_call_is_in_main(void);
 // NOLINTBEGIN(bugprone-macro-parentheses): lists of parameters cannot be parenthesised again.
 /**
  * Defines the wrapper of a function that returns a number, and if that is not negative fills @size
- * bytes at @data. Those two may use `result`.
+ * bytes at @data. Those two may use `result` and `call`.
  */
 #define RK_LOGGED(Type, name, id, parameters, arguments, text, number, data, size)                 \
     RK_EXPORTED Type name parameters;                                                              \

@@ -61,6 +61,7 @@ static void exchange_local_time(const RkCall *call, int64_t result, struct tm *p
     }
     rk_call_exchange(call, result, parts ? &local : NULL, sizeof local);
     if (call->is_replayed && parts) {
+        rk_call_require(call, !local.zone[sizeof local.zone - 1]);
         *parts = local.parts;
         parts->tm_zone = ((const LocalTime *)call->data)->zone;
     }

@@ -130,9 +130,10 @@ RK_LOGGED(int, faccessat, access, (int folder, const char *path, int mode, int f
 RK_ALIAS(eaccess, euidaccess);
 
 RK_LOGGED(ssize_t, readlink, readlink, (const char *path, char *target, size_t size),
-          (path, target, size), path, size, target, rk_count_filled(result, size))
+          (path, target, size), path, size, target, rk_call_count_filled(&call, result, size))
 RK_LOGGED(ssize_t, readlinkat, readlink, (int folder, const char *path, char *target, size_t size),
-          (folder, path, target, size), path, size, target, rk_count_filled(result, size))
+          (folder, path, target, size), path, size, target,
+          rk_call_count_filled(&call, result, size))
 
 #define ATTRIBUTE(name, Type, text)                                                                \
     RK_LOGGED(ssize_t, name##getxattr, getxattr,                                                   \
@@ -301,7 +302,8 @@ static int exchange_events(const RkCall *call, int result, struct pollfd *fds, n
 {
     size_t size = result < 0 ? 0 : count * sizeof *fds;
     const struct pollfd *recorded = call->data;
-    for (nfds_t i = 0; call->is_replayed && call->size == size && i < size / sizeof *fds; i++) {
+    rk_call_require(call, call->size == size);
+    for (nfds_t i = 0; call->is_replayed && i < size / sizeof *fds; i++) {
         fds[i].revents = recorded[i].revents;
     }
     rk_call_log(call, result, fds, size);

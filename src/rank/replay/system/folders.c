@@ -1,6 +1,5 @@
 /* folders.c: the listing of folders. In a replay a DIR is open on the root, and is never read. */
 #include "rank/replay/kernel.h"
-#include "rank/replay/log_reader.h"
 #include "rank/replay/system/call.h"
 #include "rank/replay/system/stand_ins.h"
 
@@ -32,14 +31,19 @@ RK_EXPORTED DIR *fdopendir(int fd)
     return folder;
 }
 
+static void require_entry(const RkCall *call)
+{
+    rk_call_require(call,
+                    !rk_call_data_as_text(call) || (call->size > offsetof(struct dirent, d_name) &&
+                                                    call->size <= sizeof(struct dirent)));
+}
+
 // An entry stays valid while other folders are read, so a replay hands out the one in the log.
 RK_EXPORTED struct dirent *readdir(DIR *folder)
 {
     RK_CALL(call, readdir, NULL, 0);
     if (call.is_replayed) {
-        if (rk_call_data_as_text(&call) && call.size <= offsetof(struct dirent, d_name)) {
-            rk_log_reject(call.record, call.name);
-        }
+        require_entry(&call);
         return call.size > 0 ? (struct dirent *)call.data : NULL;
     }
     struct dirent *entry = RK_REAL(readdir)(folder);
@@ -68,6 +72,7 @@ int read_folder_into(DIR *folder, struct dirent *entry, struct dirent **result)
     int status =
         call.is_replayed ? 0 : RK_REAL_AS(read_folder_into, "readdir_r")(folder, entry, result);
     if (call.is_replayed) {
+        require_entry(&call);
         *result = call.size > 0 ? entry : NULL;
     }
     size_t size = call.is_replayed ? rk_count_filled((int64_t)call.size, sizeof *entry)

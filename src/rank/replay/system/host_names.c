@@ -40,7 +40,9 @@ static void log_addresses(const RkCall *call, int result, const struct addrinfo 
 static int replay_addresses(const RkCall *call, struct addrinfo **link)
 {
     const Address *logged = call->data;
+    rk_call_require(call, call->size % sizeof *logged == 0 && (call->size || (int)call->result));
     for (size_t i = 0; i < call->size / sizeof *logged; i++) {
+        rk_call_require(call, logged[i].address_size <= sizeof logged->address);
         struct addrinfo *item = *link = malloc(sizeof *item + sizeof logged->address);
         if (!item) {
             return EAI_MEMORY;
@@ -90,11 +92,13 @@ static void copy_host(const struct hostent *found, Host *host)
     }
 }
 
-static struct hostent *describe_host(Host *host)
+static struct hostent *describe_host(const RkCall *call, Host *host)
 {
     static char *names[MAX_LISTED + 1], *addresses[MAX_LISTED + 1];
     static struct hostent entry;
+    rk_call_require(call, host->n_names > 0);
     for (uint32_t i = 0; i < MAX_LISTED; i++) {
+        rk_call_require(call, !host->names[i][NAME_BYTES - 1]);
         names[i] = i < host->n_names ? host->names[i] : NULL;
         addresses[i] = i < host->n_addresses ? (char *)&host->addresses[i] : NULL;
     }
@@ -109,7 +113,7 @@ RK_EXPORTED struct hostent *gethostbyname(const char *name)
     if (call.is_replayed) {
         h_errno = (int)call.result;
         rk_call_exchange(&call, 0, call.size > 0 ? &host : NULL, sizeof host);
-        return call.size > 0 ? describe_host(&host) : NULL;
+        return call.size > 0 ? describe_host(&call, &host) : NULL;
     }
     struct hostent *found = RK_REAL(gethostbyname)(name);
     if (found && call.is_recorded) {

@@ -1,6 +1,5 @@
 /* identity.c: the ids of the process and its user, and what it learns of its host. */
 #include "rank/replay/kernel.h"
-#include "rank/replay/log_reader.h"
 #include "rank/replay/system/call.h"
 
 #include <errno.h>
@@ -59,7 +58,7 @@ RK_LOGGED(long, gethostid, gethostid, (void), (), NULL, 0, NULL, 0)
 RK_LOGGED(int, uname, uname, (struct utsname * names), (names), NULL, 0, names, sizeof *names)
 RK_LOGGED(int, sysinfo, sysinfo, (struct sysinfo * facts), (facts), NULL, 0, facts, sizeof *facts)
 RK_LOGGED(int, getloadavg, getloadavg, (double loads[], int count), (loads, count), NULL, count,
-          loads, rk_count_filled(result, count) * sizeof *loads)
+          loads, rk_call_count_filled(&call, result, count) * sizeof *loads)
 RK_LOGGED(int, sched_getcpu, sched_getcpu, (void), (), NULL, 0, NULL, 0)
 RK_LOGGED(int, sched_getaffinity, sched_getaffinity, (pid_t pid, size_t size, cpu_set_t *set),
           (pid, size, set), NULL, size, set, size)
@@ -101,6 +100,7 @@ static int exchange_name(const RkCall *call, int result, char *name, size_t capa
 {
     size_t size = call->is_replayed ? call->size : result == 0 ? strnlen(name, capacity) + 1 : 0;
     rk_call_exchange(call, result, name, size < capacity ? size : capacity);
+    rk_call_require(call, result != 0 || size >= capacity || memchr(name, '\0', size));
     return result;
 }
 
@@ -184,9 +184,7 @@ static struct passwd *replay_user(const RkCall *call, struct passwd *user, char 
     char **texts[] = {&user->pw_name, &user->pw_gecos, &user->pw_dir, &user->pw_shell};
     at += sizeof user->pw_gid;
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++, at += strlen(at) + 1) {
-        if (at >= end) {
-            rk_log_reject(call->record, call->name);
-        }
+        rk_call_require(call, at < end);
         *texts[i] = at;
     }
     memcpy(&user->pw_gid, buffer, sizeof user->pw_gid);

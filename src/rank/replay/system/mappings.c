@@ -1,7 +1,6 @@
 #include "rank/replay/system/mappings.h"
 
 #include "rank/replay/kernel.h"
-#include "rank/replay/log_reader.h"
 #include "rank/replay/log_writer.h"
 #include "rank/replay/system/call.h"
 #include "rank/replay/system/stand_ins.h"
@@ -107,9 +106,7 @@ static void *replay_mapping(const RkCall *call, void *address, int protection, i
                             off_t offset)
 {
     size_t size = (size_t)call->number;
-    if (call->size > size) {
-        rk_log_reject(call->record, call->name);
-    }
+    rk_call_require(call, call->size <= size);
     void *start =
         RK_REAL(mmap)(address, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (flags & MAP_FIXED), -1, 0);

@@ -49,7 +49,7 @@ static bool returns_long(long number)
 }
 
 // What a call fills that has no wrapper of its own: its argument @index points to @size bytes, or
-// if that is 0, to as many as the call returns.
+// if that is 0, to as many as the call returns, and the next argument says how many fit.
 typedef struct {
     long number;
     const char *name;
@@ -100,8 +100,10 @@ static long exchange_filled(const Filled *filled, const uintptr_t *words)
     RkCall call =
         rk_call_begin((RkCall){RK_CALL_syscall, filled->name, path, filled->number}, NULL, false);
     long result = call.is_replayed ? call.result : call_kernel(filled->number, words);
-    rk_call_exchange(&call, result, filled->index ? (void *)words[filled->index - 1] : NULL,
-                     rk_size_if_done(result, filled->size ? filled->size : (size_t)result));
+    size_t size = filled->size || !filled->index
+                      ? rk_size_if_done(result, filled->size)
+                      : rk_call_count_filled(&call, result, words[filled->index]);
+    rk_call_exchange(&call, result, filled->index ? (void *)words[filled->index - 1] : NULL, size);
     rk_call_end(&call);
     return result;
 }

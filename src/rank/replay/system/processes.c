@@ -26,6 +26,7 @@ static int log_child(const RkCall *call, int result, void *data, size_t size)
 RK_EXPORTED pid_t fork(void)
 {
     RK_CALL(call, fork, NULL, 0);
+    rk_call_require(&call, (pid_t)call.result != 0); // No child is recorded.
     return log_child(&call, call.is_replayed ? (pid_t)call.result : RK_REAL(fork)(), NULL, 0);
 }
 
@@ -33,6 +34,7 @@ RK_EXPORTED pid_t fork(void)
 RK_EXPORTED pid_t vfork(void)
 {
     RK_CALL(call, fork, NULL, 0);
+    rk_call_require(&call, (pid_t)call.result != 0); // No child is recorded.
     long result = call.is_replayed ? call.result : rk_kernel(SYS_clone, SIGCHLD);
     if (result == 0) {
         rk_log_abandon();

@@ -14,7 +14,7 @@ ssize_t getrandom(void *buffer, size_t size, unsigned flags)
     ssize_t result = call.is_replayed      ? call.result
                      : HAS_REAL(getrandom) ? RK_REAL(getrandom)(buffer, size, flags)
                                            : RK_REAL(syscall)(SYS_getrandom, buffer, size, flags);
-    rk_call_exchange(&call, result, buffer, rk_count_filled(result, size));
+    rk_call_exchange(&call, result, buffer, rk_call_count_filled(&call, result, size));
     return result;
 }
 

@@ -2,7 +2,6 @@
 
 #include "rank/replay/divergence.h"
 #include "rank/replay/kernel.h"
-#include "rank/replay/log_reader.h"
 #include "rank/replay/system/stand_ins.h"
 
 #include <sys/sendfile.h>
@@ -28,9 +27,7 @@ ssize_t rk_read_exchange(const RkCall *call, int fd, ssize_t result, const struc
 {
     rk_read_refuse_in_thread(call, fd);
     size_t size = rk_count_filled(result, (size_t)call->number);
-    if (call->is_replayed && (call->size != size || result > call->number)) {
-        rk_log_reject(call->record, call->name);
-    }
+    rk_call_require(call, call->size == size && result <= call->number);
     char *logged = call->is_replayed ? (char *)call->data : rk_call_reserve(call, size);
     for (size_t i = 0, done = 0; logged && i < (size_t)count && done < size; i++) {
         size_t part = pieces[i].iov_len < size - done ? pieces[i].iov_len : size - done;
@@ -65,6 +62,8 @@ ssize_t rk_write(int fd, size_t size, RkRealWrite real, void *data)
     RK_CALL_NAMED(call, write, NULL, n_writes, NULL, true);
     n_writes += !rk_replay_is_other_thread();
     ssize_t result = call.is_replayed ? call.result : real(data);
+    // A rebuilt program may write less than the part that was written in the recording.
+    result = result < 0 ? result : (ssize_t)rk_count_filled(result, size);
     if (result < 0 || (size_t)result != size) {
         rk_call_log(&call, result, NULL, 0);
     }
