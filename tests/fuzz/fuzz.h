@@ -12,7 +12,8 @@
     X(conditions) X(arrays) X(python_expressions) X(listings)                                      \
     X(messages)                                                                                    \
     X(reports) X(cores) X(dumps) X(logs) X(suppressions) X(pickles) X(replays) X(traces)           \
-    X(ledgers) X(nccl) X(python) X(tracebacks) X(instructions) X(dwarf) X(glue)
+    X(ledgers) X(nccl) X(python) X(tracebacks) X(instructions) X(dwarf) X(glue)                    \
+    X(python_objects) X(python_threads) X(flight_recorders) X(packets)
 // clang-format on
 
 /** Each takes one input. A zero follows the @size bytes. */

@@ -215,6 +215,10 @@ static void write_memory(RkStub *stub, const char *arguments, GString *reply)
     uint64_t address = rk_packet_take_number(&arguments);
     rk_packet_take_number(&arguments);
     g_autoptr(GByteArray) bytes = rk_packet_parse_hex(arguments);
+    if (bytes->len == 0) {
+        reply_status(reply, true);
+        return;
+    }
     reply_status(reply, address == RK_FLOAT_PORT ? take_float_order(stub, bytes)
                         : stub->has_threads
                             ? rk_copy_write(stub->history->rank, address, bytes->data, bytes->len)

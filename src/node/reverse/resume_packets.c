@@ -77,7 +77,7 @@ static void take_actions(RkStub *stub, const char *arguments)
         thread->order = RK_THREAD_STAYS;
         for (char **action = actions; *action && **action && !thread->order; action++) {
             const char *named = strchr(*action, ':'), *number = *action + 1;
-            named += named != NULL;
+            named = named ? named + 1 : NULL;
             pid_t tid = named ? rk_packet_take_thread(&named) : -1;
             if (tid <= 0 || tid == thread->tid) {
                 thread->order = g_ascii_tolower(**action) == 's' ? RK_THREAD_STEPS : RK_THREAD_RUNS;

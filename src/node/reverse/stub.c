@@ -49,8 +49,34 @@ static bool is_interrupted(void *data)
            (!stub->has_threads && has_been_killed(stub));
 }
 
-static void answer(RkStub *stub, const char *packet)
+RkStub rk_stub_begin(RkHistory *history)
 {
+    RkStub stub = {{g_string_new(NULL)},
+                   rk_register_set_new(),
+                   .history = history,
+                   .changes = rk_changes_new(history),
+                   .traps = rk_traps_new(),
+                   .threads = g_array_new(false, false, sizeof(RkStubThread)),
+                   .selected = history->rank->pid};
+    g_array_append_vals(stub.threads, &(RkStubThread){stub.selected}, 1);
+    return stub;
+}
+
+void rk_stub_clear(RkStub *stub)
+{
+    rk_changes_free(stub->changes);
+    rk_traps_clear(&stub->traps);
+    rk_register_set_clear(&stub->registers);
+    g_array_unref(stub->threads);
+    g_string_free(stub->packets.input, true);
+}
+
+bool rk_stub_answer_next(RkStub *stub)
+{
+    g_autofree char *packet = rk_packets_take(&stub->packets);
+    if (!packet) {
+        return false;
+    }
     g_autoptr(GString) reply = g_string_new(NULL);
     const RkPacketHandler *const tables[] = {rk_query_packets, rk_resume_packets};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
@@ -61,6 +87,7 @@ static void answer(RkStub *stub, const char *packet)
         }
     }
     rk_packets_send(&stub->packets, reply);
+    return true;
 }
 
 bool rk_stub_serve(pid_t pid, GError **error)
@@ -70,31 +97,19 @@ bool rk_stub_serve(pid_t pid, GError **error)
         return false;
     }
     rk_clocks_take_over(rank);
-    RkStub stub = {{g_string_new(NULL)},
-                   rk_register_set_new(),
-                   .traps = rk_traps_new(),
-                   .threads = g_array_new(false, false, sizeof(RkStubThread)),
-                   .selected = pid};
-    stub.history = rk_history_new(rank, is_interrupted, &stub);
-    stub.changes = rk_changes_new(stub.history);
-    g_array_append_vals(stub.threads, &(RkStubThread){pid}, 1);
+    RkStub stub = {0};
+    RkHistory *history = rk_history_new(rank, is_interrupted, &stub);
+    stub = rk_stub_begin(history);
     start_ticking();
     while (!stub.is_over && !stub.packets.is_closed) {
-        g_autofree char *packet = rk_packets_take(&stub.packets);
-        size_t length = stub.packets.input->len;
-        if (packet) {
-            answer(&stub, packet);
-        } else {
+        if (!rk_stub_answer_next(&stub)) {
+            size_t length = stub.packets.input->len;
             rk_packets_read(&stub.packets, true);
             stub.is_over = length == stub.packets.input->len && has_been_killed(&stub);
         }
     }
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-    rk_changes_free(stub.changes);
-    rk_history_free(stub.history);
-    rk_traps_clear(&stub.traps);
-    rk_register_set_clear(&stub.registers);
-    g_array_unref(stub.threads);
-    g_string_free(stub.packets.input, true);
+    rk_stub_clear(&stub);
+    rk_history_free(history);
     return true;
 }

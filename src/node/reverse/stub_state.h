@@ -24,6 +24,13 @@ typedef struct {
     bool is_over;
 } RkStub;
 
+/** The caller frees @history, after the stub. */
+RkStub rk_stub_begin(RkHistory *history);
+void rk_stub_clear(RkStub *stub);
+
+/** Answers the next packet that has been read. Returns false if there is no whole one. */
+bool rk_stub_answer_next(RkStub *stub);
+
 /** Answers the packets that begin with @prefix. It gets the rest of the packet. */
 typedef struct {
     const char *prefix;

@@ -77,7 +77,7 @@ bool rk_traps_add_watch(RkTraps *traps, uint64_t address, uint64_t size, bool is
 
 void rk_traps_remove_watch(RkTraps *traps, uint64_t address, uint64_t size, bool is_for_access)
 {
-    for (uint64_t done = 0; done < size;) {
+    for (uint64_t done = 0; done < size && done < RK_N_DEBUG_REGISTERS * sizeof(uint64_t);) {
         RkWatchedWord word = first_word(address + done, size - done, is_for_access);
         done += word.size;
         for (size_t i = 0; i < traps->n_watches; i++) {
