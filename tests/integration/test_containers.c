@@ -52,6 +52,24 @@ static void test_namesakes(void)
     assert_matches(text, "(?s)one  same.c:3.*in one.*two  same.c:3.*in two");
 }
 
+// Two ranks run one program, each with its own library under the same name.
+static void test_namesake_libraries(void)
+{
+    shell_ok(
+        "mkdir lib short long && echo 'int f(void) { return 1; }' >short/f.c && "
+        "printf 'int g(int x) { return x * x; }\\n\\nint f(void) { return g(2); }' >long/f.c && "
+        "for name in short long; do gcc -g -shared -fPIC $name/f.c -o $name/libf.so; done && "
+        "echo 'int f(void); int main(void) { return !f(); }' >main.c && "
+        "gcc -g main.c -Lshort -lf -Wl,-rpath,\"$PWD/lib\" -o main");
+    g_autofree char *text =
+        shell_output("with=(unshare -Urm sh -c 'mount --bind $0 lib && exec ./main'); "
+                     "\"$RANKLE\" debug --batch -ex 'break f' -ex continue -ex continue -- "
+                     "mpirun.mpich -n 1 \"${with[@]}\" short : -n 1 \"${with[@]}\" long");
+    assert_contains(text, "[0] Breakpoint 1, f at f.c:1");
+    assert_contains(text, "[1] Breakpoint 1, f at f.c:3");
+    assert_contains(text, "[0-1] Exited with status 0");
+}
+
 static void assert_as_alone(const char *rankle, const char *command)
 {
     g_autoptr(Output) alone = shell("%s", command);
@@ -121,6 +139,7 @@ int main(int argc, char **argv)
     g_test_add_func("/crash", test_crash);
     g_test_add_func("/debug", test_debug);
     g_test_add_func("/namesakes", test_namesakes);
+    g_test_add_func("/namesake-libraries", test_namesake_libraries);
     g_test_add_func("/unharmed", test_unharmed);
     g_test_add_func("/musl", test_musl);
 #ifdef __x86_64__

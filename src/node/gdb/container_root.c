@@ -1,5 +1,6 @@
 #include "node/gdb/container_root.h"
 
+#include "common/base/hung_files.h"
 #include "common/base/rooted_path.h"
 #include "common/base/scoped.h"
 #include "common/base/text.h"
@@ -7,6 +8,7 @@
 #include "node/gdb/gdb_state.h"
 #include "node/launchers/launcher.h"
 #include "node/symbols/kept_files.h"
+#include "node/target/maps.h"
 #include "node/target/proc.h"
 
 #include <fcntl.h>
@@ -19,20 +21,40 @@ static int open_root(pid_t pid)
     return open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-// Each rank has mounts of its own, so no device or inode shows that two have the same image.
+// Returns 0 if the host has the same file as process @pid under the name @path.
+static uint32_t hash_own_file(pid_t pid, const char *path)
+{
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, path);
+    g_autofree char *real = rk_path_hangs(inside) ? NULL : rk_path_resolve(inside);
+    struct stat file;
+    if (!rk_path_is_rooted(real) || stat(real, &file) != 0) {
+        return 0;
+    }
+    g_autofree char *text = g_strdup_printf("%s %jd %jd.%ld", path, (intmax_t)file.st_size,
+                                            (intmax_t)file.st_mtime, file.st_mtim.tv_nsec);
+    return g_str_hash(text);
+}
+
+// One gdb has one root, and would put a breakpoint into a rank by another rank's library. Each rank
+// has mounts of its own, so no device or inode shows that two have the same files.
 static const char *describe_container(pid_t pid)
 {
     if (!pid || !rk_proc_has_other_root(pid)) {
         return NULL;
     }
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-    struct stat file = {0};
-    stat(link, &file);
+    uint64_t sum = 0; // It does not depend on the order in which the files were loaded.
+    g_autoptr(RkMaps) maps = rk_maps_read(pid);
+    RK_FOREACH_VALUE (const RkMapping, mapping, maps->mappings) {
+        if (mapping->executable && !mapping->deleted && mapping->path && *mapping->path == '/') {
+            sum += hash_own_file(pid, mapping->path);
+        }
+    }
+    g_autofree char *root = rk_proc_read_link(pid, "root"); // Only a chroot's has a name.
     size_t length = 0;
     char *text = rk_proc_read(pid, "environ", &length);
     g_autoptr(GBytes) environment = g_bytes_new_take(text, text ? length : 0);
     const char *image = rk_environment_get(environment, "SINGULARITY_CONTAINER");
-    return rk_text_intern_printf("%jd %jd %s", (intmax_t)file.st_size, (intmax_t)file.st_mtime,
+    return rk_text_intern_printf("%" G_GUINT64_FORMAT " %s %s", sum, root ? root : "",
                                  image ? image : "");
 }
 
