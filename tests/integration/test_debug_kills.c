@@ -15,6 +15,8 @@
 #include <sys/syscall.h>
 
 #define NEWEST_GDB TOOLS "/gdb/bin/gdb"
+// After this a rank need not arrive: it may wait in MPI for the other, which has stopped.
+#define BRIEFLY "set timeout 200ms"
 #define SURVIVES                                                                                   \
     "^!\\[0-1\\] Its gdb has ended. The rank runs on by itself, with no breakpoint left in it.$"
 
@@ -196,9 +198,10 @@ static void kill_gdb(Job *session, const char *news)
 
 static Job *start_session(const Job *job, const char *const *commands)
 {
-    Job *session = steer_start("--timeout 200ms %d", job->pid);
-    for (; *commands; commands++) {
-        assert_steer(session, "^[^!]", "%s", *commands);
+    Job *session = steer_start("%d", job->pid);
+    for (bool may_miss = false; *commands; commands++) {
+        may_miss |= g_str_equal(*commands, BRIEFLY);
+        assert_steer(session, may_miss ? "" : "^[^!]", "%s", *commands);
     }
     return session;
 }
@@ -209,7 +212,7 @@ static void test_gdb_killed(void)
     static const char *const sessions[][5] = {
         {"break halve", "continue", "stepi"},
         {"break blocking_step", "continue 0::"},
-        {"watch watched", "continue"},
+        {"watch watched", BRIEFLY, "continue"},
     };
     g_autoptr(Job) job = start_job("", "openmpi", "");
     for (size_t i = 0; i < G_N_ELEMENTS(sessions); i++) {
@@ -228,8 +231,9 @@ static void test_all_killed(void)
 {
     g_autoptr(Job) job = start_job("", "openmpi", "catch");
     for (int round = 0; round < 2; round++) {
-        g_autoptr(Job) session = start_session(
-            job, (const char *[]){"break do_round", "continue", "break halve", "bt", NULL});
+        g_autoptr(Job) session =
+            start_session(job, (const char *[]){"break do_round", BRIEFLY, "continue",
+                                                "break halve", "bt", NULL});
         // The agent must not act on the death of gdb, nor gdb on that of the agent.
         pid_t agent = find_victim(session, AGENT), gdb = find_victim(session, GDB);
         kill(agent, SIGSTOP);

@@ -67,6 +67,7 @@ static void test_errors_keep_their_place(void)
         {"12", "(line 1: '{' expected)"},
         {"{\n\"a\": [1,\n2 3]}", "(line 3: "},
         {"{" HEAD "}\n\n{}", "(line 3: trailing garbage)"},
+        {"{" HEAD "}\n\"cut", "(line 2: trailing garbage)"},
         {"{\n\"a\": \"\\ud800\\\\q\"}", "(line 2: invalid Unicode '\\ud800')"},
         {"{\"a\": \"\\udc00\"}", "(line 1: a string is not valid UTF-8)"},
         {"{\"\xff\": 1}", "(line 1: a string is not valid UTF-8)"},
@@ -93,6 +94,16 @@ static void test_errors_keep_their_place(void)
     assert_contains(deep->err, "(line 2049: it is nested too deeply)");
 }
 
+// As for jq and Python, the last one counts.
+static void test_key_given_twice(void)
+{
+    shell_ok("echo '%s' >twice.json",
+             "{\"stacks\": [{\"ranks\": \"0\"}, 3], \"notes\": [{\"ranks\": \"0\", \"text\": "
+             "\"old\"}], \"stacks\": [{\"ranks\": \"1\"}], \"notes\": [], " HEAD "}");
+    assert_same_output("$RANKLE show twice.json", "jq . twice.json | $RANKLE show -");
+    assert_same_output("$RANKLE show twice.json --format json | jq .", "jq . twice.json");
+}
+
 static void test_python_frame_without_file(void)
 {
     g_autofree char *text = shell_output(
@@ -108,6 +119,7 @@ int main(int argc, char **argv)
     g_test_add_func("/large-reports/culprit-is-not-folded-away", test_culprit_is_not_folded_away);
     g_test_add_func("/large-reports/pieces-end-anywhere", test_pieces_end_anywhere);
     g_test_add_func("/large-reports/errors-keep-their-place", test_errors_keep_their_place);
+    g_test_add_func("/large-reports/key-given-twice", test_key_given_twice);
     g_test_add_func("/large-reports/python-frame-without-file", test_python_frame_without_file);
     return suite_run();
 }

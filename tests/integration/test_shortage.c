@@ -1,4 +1,5 @@
 /* Running out of memory or of descriptors is called that, and leaves the job unharmed. */
+#include "node/target/proc.h"
 #include "support/job.h"
 
 #include <signal.h>
@@ -89,6 +90,29 @@ static void test_stacks(void)
     assert_job_unharmed(job);
 }
 
+static void test_harmless_refusals(void)
+{
+    if (!applies()) {
+        return;
+    }
+    shell_ok("gcc -shared -fPIC -o refuse.so $FIXTURES/refuse.c");
+    g_autoptr(Job) job = job_start("exec " JOB);
+    job_await_output(job, "started\n", 1);
+    RkProcStat stat;
+    await(rk_proc_stat(job->pid, &stat) && stat.state == 'S');
+    const char *stacks = "LD_PRELOAD=$PWD/refuse.so $RANKLE stacks";
+    g_autofree char *unpaused = shell_output("%s --no-pause --all-frames %d", stacks, job->pid);
+    assert_matches(unpaused, "[ _]read  ");
+    g_autoptr(Output) paused = shell("%s %d", stacks, job->pid);
+    assert_contains(paused->err, "cannot start a thread; check `ulimit -u`");
+
+    shell_ok("gcore -o small %d && cp small.* huge && truncate -s 8G huge", job->pid);
+    g_autofree char *cores = shell_output(
+        "ulimit -v 2000000; $RANKLE stacks --all-frames small.* huge | tr -s '\\n ' ' '");
+    assert_matches(cores,
+                   "__libc_start_main.*cannot read .*huge: Rankle ran out of memory.*ulimit -v");
+}
+
 static Job *start_starvable(const char *command)
 {
     shell_ok("[ -e starve.so ] || gcc -shared -fPIC -o starve.so $FIXTURES/starve.c");
@@ -128,6 +152,7 @@ int main(int argc, char **argv)
     g_test_add_func("/shortage/show", test_show);
     g_test_add_func("/shortage/doctor", test_doctor);
     g_test_add_func("/shortage/stacks", test_stacks);
+    g_test_add_func("/shortage/harmless-refusals", test_harmless_refusals);
     g_test_add_func("/shortage/front-end-stands-by", test_front_end_stands_by);
     g_test_add_func("/shortage/agent-of-run", test_agent_of_run);
     return suite_run();

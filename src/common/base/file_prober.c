@@ -1,6 +1,7 @@
 #include "common/base/file_prober.h"
 
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/streams.h"
 
 #include <errno.h>
@@ -84,7 +85,9 @@ RkFileProber *rk_file_prober_start(bool (*may_hang)(const char *path))
     }
     rk_autofd int theirs = ends[1];
     g_autoptr(GArray) others = list_descriptors_to_close(may_hang, theirs);
+    RkShortage tolerated = rk_shortage_tolerate(RK_SHORTAGE_PROCESSES);
     pid_t pid = fork();
+    rk_shortage_tolerate(tolerated);
     if (pid == 0) {
         // A signal for the job must not end the child, whose end the parent would see as the job's.
         sigset_t all;

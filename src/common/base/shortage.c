@@ -1,5 +1,6 @@
 #include "common/base/shortage.h"
 
+#include "common/base/error.h"
 #include "common/base/scoped.h"
 
 #include <fcntl.h>
@@ -17,6 +18,8 @@ static struct {
     pid_t owner;
     int status;
 } ending = {.status = 2};
+
+static __thread RkShortage tolerated;
 
 static unsigned long long read_limit(int resource)
 {
@@ -91,29 +94,50 @@ void rk_shortage_end(RkShortage shortage)
     _exit(ending.status);
 }
 
-static GMappedFile *check_mapping(GMappedFile *file, GError *problem, GError **error)
+RkShortage rk_shortage_tolerate(RkShortage shortage)
 {
-    if (g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_NOMEM)) {
-        rk_shortage_end(RK_SHORTAGE_MEMORY);
+    RkShortage before = tolerated;
+    tolerated = shortage;
+    return before;
+}
+
+void rk_shortage_notice(RkShortage shortage)
+{
+    if (shortage != tolerated) {
+        rk_shortage_end(shortage);
     }
-    if (problem) {
-        g_propagate_error(error, problem);
-    }
-    return file;
+}
+
+void *rk_try_alloc(size_t size)
+{
+    RkShortage before = rk_shortage_tolerate(RK_SHORTAGE_MEMORY);
+    void *block = g_try_malloc0(size);
+    rk_shortage_tolerate(before);
+    return block;
 }
 
 GMappedFile *rk_map_file(const char *path, GError **error)
 {
-    GError *problem = NULL;
-    GMappedFile *file = g_mapped_file_new(path, false, &problem);
-    return check_mapping(file, problem, error);
+    rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return rk_map_fd(fd, path, false, error);
 }
 
-GMappedFile *rk_map_fd(int fd, bool is_writable)
+GMappedFile *rk_map_fd(int fd, const char *path, bool is_writable, GError **error)
 {
-    GError *problem = NULL;
-    GMappedFile *file = g_mapped_file_new_from_fd(fd, is_writable, &problem);
-    return check_mapping(file, problem, NULL);
+    g_autoptr(GError) problem = NULL;
+    GMappedFile *file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, is_writable, &problem);
+    if (g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_NOMEM)) {
+        if (!error) {
+            rk_shortage_end(RK_SHORTAGE_MEMORY);
+        }
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "cannot read %s: Rankle %s", path,
+                    describe_memory().text);
+    } else if (problem) {
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "cannot read %s: %s", path, problem->message);
+    } else if (!file) {
+        rk_fail_errno(error, "cannot read %s", path);
+    }
+    return file;
 }
 
 int64_t rk_count_oom_kills(void)

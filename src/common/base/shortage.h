@@ -40,10 +40,25 @@ G_GNUC_NORETURN void rk_shortage_end(RkShortage shortage);
 /** Prints "rankle: ", the shortage and a line's end on stderr. It allocates nothing. */
 void rk_shortage_print(RkShortage shortage);
 
-/** Returns g_mapped_file_new(), but ends the process if only the room for the mapping is lacking.
+/**
+ * From now on, a refusal of this kind in the calling thread goes to the caller, which can do
+ * without or says why it cannot. It replaces the kind that was tolerated before, and returns that.
+ */
+RkShortage rk_shortage_tolerate(RkShortage shortage);
+
+/** Calls rk_shortage_end(), unless this thread tolerates @shortage. */
+void rk_shortage_notice(RkShortage shortage);
+
+/** Returns zeroed memory, or NULL if it is refused. The hooks would not let g_try_malloc0() fail.
+ */
+void *rk_try_alloc(size_t size);
+
+/**
+ * These map a file, which @path names. If there is no room for it, *@error says so; without @error
+ * nobody would be told, so the process ends.
  */
 GMappedFile *rk_map_file(const char *path, GError **error);
-GMappedFile *rk_map_fd(int fd, bool is_writable);
+GMappedFile *rk_map_fd(int fd, const char *path, bool is_writable, GError **error);
 
 /** Returns how many processes the OOM killer has ended on this host, or -1. */
 int64_t rk_count_oom_kills(void);

@@ -425,15 +425,39 @@ static bool read_element(const json_t *json, void *data, GError **error)
                                g_array_set_size(array, array->len + 1)->data + offset, error);
 }
 
-bool rk_report_read_element(RkReport *report, const char *key, const json_t *element,
-                            GError **error)
+static const List *find_list(const char *key)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         if (g_str_equal(key, lists[i].key)) {
-            return read_element(element, &(ListTarget){report, &lists[i]}, error);
+            return &lists[i];
         }
     }
-    return true;
+    return NULL;
+}
+
+bool rk_report_read_element(RkReport *report, const char *key, const json_t *element,
+                            GError **error)
+{
+    const List *list = find_list(key);
+    return !list || read_element(element, &(ListTarget){report, list}, error);
+}
+
+void rk_report_forget_list(RkReport *report, const char *key)
+{
+    const List *list = find_list(key);
+    if (list && list->offset) {
+        g_autoptr(RkReport) empty = rk_report_new();
+        void *old = G_STRUCT_MEMBER(void *, report, list->offset);
+        G_STRUCT_MEMBER(void *, report, list->offset) =
+            G_STRUCT_MEMBER(void *, empty, list->offset);
+        G_STRUCT_MEMBER(void *, empty, list->offset) = old;
+    } else if (list) {
+        GPtrArray *stacks = g_str_equal(key, "tasks") ? report->tasks : report->stacks;
+        RK_FOREACH (const RkStack, stack, stacks) {
+            g_hash_table_remove(report->stack_index, stack);
+        }
+        g_ptr_array_set_size(stacks, 0);
+    }
 }
 
 bool rk_report_read_json(RkReport *report, const json_t *json, GError **error)

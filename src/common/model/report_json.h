@@ -16,3 +16,6 @@ RkReport *rk_report_from_json(const json_t *json, GError **error);
 bool rk_report_read_element(RkReport *report, const char *key, const json_t *element,
                             GError **error);
 bool rk_report_read_json(RkReport *report, const json_t *json, GError **error);
+
+/** Drops the elements that were read for @key. Of a key that is given twice, the last counts. */
+void rk_report_forget_list(RkReport *report, const char *key);

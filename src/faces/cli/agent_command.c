@@ -24,6 +24,8 @@ static int run_agent(const RkCommand *command, char **argv, GError **error)
     // A local agent's errors go to the front end. If that fails, nobody would read a message.
     if (!argv[1]) {
         rk_shortage_set_last_resort(rk_local_agent_exit_for_shortage, NULL);
+        // A job that has used up its processes must still be watched. No library starts any here.
+        rk_shortage_tolerate(RK_SHORTAGE_PROCESSES);
         return rk_agent_serve(RK_AGENT_FD, NULL) ? RK_EXIT_DONE : RK_EXIT_UNABLE;
     }
     g_autofree char *source = NULL, *name = NULL, *address = NULL;

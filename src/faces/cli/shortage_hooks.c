@@ -3,7 +3,9 @@
 // So the program defines these functions of the C library itself, as ELF allows, and each passes
 // the call on and ends the process on a shortage. mmap() is not among them, since libelf and
 // malloc() have ways to do without.
-#undef _FORTIFY_SOURCE // It would define open() inline.
+#undef _FORTIFY_SOURCE   // It would define open() inline.
+#undef _FILE_OFFSET_BITS // It would rename open() to open64().
+#undef _TIME_BITS
 #include "faces/cli/shortage_hooks.h"
 
 #include "common/base/shortage.h"
@@ -21,6 +23,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #if defined __SANITIZE_ADDRESS__
@@ -28,9 +31,6 @@
 #elif defined __has_feature
 #define HAS_ASAN __has_feature(address_sanitizer)
 #endif
-
-// A request for more comes from a damaged file, and its refusal is left to the caller.
-#define MAX_SANE_BYTES ((size_t)1 << 40)
 
 enum {
     THREAD_STACK_BYTES = 8 << 20,
@@ -78,10 +78,19 @@ void rk_shortage_prepare(void)
         __atomic_store_n(&found, next, __ATOMIC_RELAXED);                                          \
     }
 
+// A request for more than the host has comes from a damaged file. Its refusal is left to the
+// caller.
+static bool is_sane(size_t size)
+{
+    struct sysinfo host;
+    return size > 0 &&
+           (sysinfo(&host) != 0 || size / host.mem_unit <= host.totalram + host.totalswap);
+}
+
 static void *check_block(void *block, size_t size)
 {
-    if (!block && size > 0 && size <= MAX_SANE_BYTES) {
-        rk_shortage_end(RK_SHORTAGE_MEMORY);
+    if (!block && is_sane(size)) {
+        rk_shortage_notice(RK_SHORTAGE_MEMORY);
     }
     return block;
 }
@@ -89,7 +98,7 @@ static void *check_block(void *block, size_t size)
 static void check_errno(bool has_failed)
 {
     if (has_failed && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
-        rk_shortage_end(errno == ENOMEM ? RK_SHORTAGE_MEMORY : RK_SHORTAGE_FILES);
+        rk_shortage_notice(errno == ENOMEM ? RK_SHORTAGE_MEMORY : RK_SHORTAGE_FILES);
     }
 }
 
@@ -141,8 +150,8 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
         if (pthread_getattr_default_np(&usual) == 0) {
             pthread_attr_getstacksize(&usual, &size);
         }
-        rk_shortage_end(has_room(size + MAIN_STACK_BYTES) ? RK_SHORTAGE_PROCESSES
-                                                          : RK_SHORTAGE_MEMORY);
+        rk_shortage_notice(has_room(size + MAIN_STACK_BYTES) ? RK_SHORTAGE_PROCESSES
+                                                             : RK_SHORTAGE_MEMORY);
     }
     return failure;
 }
@@ -152,7 +161,7 @@ pid_t fork(void)
     FIND_NEXT(fork)
     pid_t child = next();
     if (child < 0) {
-        rk_shortage_end(errno == EAGAIN ? RK_SHORTAGE_PROCESSES : RK_SHORTAGE_MEMORY);
+        rk_shortage_notice(errno == EAGAIN ? RK_SHORTAGE_PROCESSES : RK_SHORTAGE_MEMORY);
     }
     return child;
 }

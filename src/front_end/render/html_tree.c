@@ -79,18 +79,21 @@ static void put_branch(GString *page, size_t index, void *data)
     rk_html_put(page, "</details>");
 }
 
-static int compare_blame(gconstpointer a, gconstpointer b, gpointer culprits)
+static GPtrArray *list_culprits_first(const GPtrArray *nodes, const RkRankSet *culprits)
 {
-    return rk_rank_set_intersects((*(RkTreeNode *const *)b)->ranks, culprits) -
-           rk_rank_set_intersects((*(RkTreeNode *const *)a)->ranks, culprits);
+    GPtrArray *blamed = g_ptr_array_new(), *others = g_ptr_array_new();
+    RK_FOREACH (RkTreeNode, node, nodes) {
+        g_ptr_array_add(rk_rank_set_intersects(node->ranks, culprits) ? blamed : others, node);
+    }
+    g_ptr_array_extend_and_steal(blamed, others);
+    return blamed;
 }
 
 static void put_branches(Drawing *drawing, const RkTreeNode *parent, bool are_visible)
 {
-    g_autoptr(GPtrArray) nodes = g_ptr_array_copy(parent->children, NULL, NULL);
-    if (nodes->len > MAX_UNSORTED_BRANCHES) {
-        g_ptr_array_sort_with_data(nodes, compare_blame, (gpointer)drawing->culprits);
-    }
+    g_autoptr(GPtrArray) nodes = parent->children->len > MAX_UNSORTED_BRANCHES
+                                     ? list_culprits_first(parent->children, drawing->culprits)
+                                     : g_ptr_array_ref(parent->children);
     rk_html_put_list(drawing->page, nodes->len, "branches", put_branch,
                      &(Branches){drawing, nodes, are_visible});
 }

@@ -19,8 +19,9 @@ enum {
 typedef struct {
     RkTreeNode node;
     uint32_t n_stacks;
-    GPtrArray *sets; // The ranks of each of those stacks, once there are two.
-    GArray *lines;   // Its locals as they were last formatted, if merging those takes long.
+    uint32_t n_ranks, first_rank; // For sorting, since a large set takes long to count.
+    GPtrArray *sets;              // The ranks of each of those stacks, once there are two.
+    GArray *lines; // Its locals as they were last formatted, if merging those takes long.
 } Node;
 
 typedef struct {
@@ -228,9 +229,20 @@ static bool has_several_programs(const RkReport *report)
 
 static int compare_nodes(gconstpointer a, gconstpointer b)
 {
-    const RkTreeNode *x = *(RkTreeNode *const *)a, *y = *(RkTreeNode *const *)b;
-    int order = !!x->heading - !!y->heading;
-    return order ? order : rk_rank_set_compare(x->ranks, y->ranks);
+    const Node *x = *(Node *const *)a, *y = *(Node *const *)b;
+    int order = !!x->node.heading - !!y->node.heading;
+    order = order ? order : (int)x->n_ranks - (int)y->n_ranks;
+    return order ? order : (int)x->first_rank - (int)y->first_rank;
+}
+
+// Frames come before headings, and then the order is that of rk_rank_set_compare().
+static void sort_nodes(GPtrArray *nodes)
+{
+    RK_FOREACH (Node, node, nodes) {
+        node->n_ranks = rk_rank_set_count(node->node.ranks);
+        node->first_rank = rk_rank_set_next(node->node.ranks, 0);
+    }
+    g_ptr_array_sort(nodes, compare_nodes);
 }
 
 // The parent's ranks are known.
@@ -257,7 +269,7 @@ static void complete(RkTree *tree)
     for (size_t i = tree->nodes->len; i-- > 0;) {
         RkTreeNode *node = tree->nodes->pdata[i];
         if (node->children->len > 1) {
-            g_ptr_array_sort(node->children, compare_nodes);
+            sort_nodes(node->children);
         }
         node->n_leaves = MAX(node->n_leaves, 1);
         if (node->parent) {

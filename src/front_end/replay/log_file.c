@@ -160,7 +160,7 @@ RkLogFile *rk_log_file_open(const char *path, uint64_t checked_bytes, GError **e
         rk_fail_errno(error, "cannot read %s", path);
         return NULL;
     }
-    g_autoptr(GMappedFile) file = rk_map_fd(fd, false);
+    g_autoptr(GMappedFile) file = rk_map_fd(fd, path, false, NULL);
     const char *bytes = file ? g_mapped_file_get_contents(file) : NULL;
     g_autoptr(RkLogFile) log = g_new0(RkLogFile, 1);
     return check_header(path, bytes, bytes ? g_mapped_file_get_length(file) : 0, log, error) &&

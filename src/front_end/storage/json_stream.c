@@ -246,7 +246,10 @@ static bool feed(int fd, yajl_handle parser, Builder *builder, GError **error)
         // YAJL reads an unfinished token again from its start with each chunk.
         size = builder->n_values == n_values ? size * 2 : CHUNK_BYTES;
     }
-    return yajl_complete_parse(parser) == yajl_status_ok || explain(parser, builder, line, error);
+    // YAJL overlooks an unfinished string after the document, until a line's end spoils that.
+    return (yajl_complete_parse(parser) == yajl_status_ok &&
+            yajl_parse(parser, (const unsigned char *)"\n", 1) == yajl_status_ok) ||
+           explain(parser, builder, line, error);
 }
 
 bool rk_json_stream_read(int fd, const RkJsonVisitor *visitor, GError **error)

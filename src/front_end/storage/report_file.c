@@ -9,9 +9,9 @@
 #include <fcntl.h>
 
 typedef struct {
-    RkReport *report;     // With the elements of the lists so far.
-    json_t *rest;         // The document without those.
-    GError *bad_element;  // It waits for the end, where a newer format version may explain it.
+    RkReport *report; // With the elements of the lists so far.
+    json_t *rest;     // The document without those.
+    json_t *problems; // Each list's first. A newer format version, found later, may explain them.
     RkJsonWriter *writer; // Or NULL.
     bool is_in_list;
 } Reading;
@@ -27,6 +27,10 @@ static void end_list(Reading *reading)
 static void take_member(const char *key, json_t *value, void *data)
 {
     Reading *reading = data;
+    if (json_object_get(reading->rest, key)) {
+        rk_report_forget_list(reading->report, key);
+        json_object_del(reading->problems, key);
+    }
     json_object_set(reading->rest, key, value);
     end_list(reading);
     if (reading->writer && json_is_array(value)) {
@@ -40,9 +44,11 @@ static void take_member(const char *key, json_t *value, void *data)
 static void take_element(const char *key, size_t index, json_t *value, void *data)
 {
     Reading *reading = data;
-    if (!reading->bad_element &&
-        !rk_report_read_element(reading->report, key, value, &reading->bad_element)) {
-        g_prefix_error(&reading->bad_element, "%s[%zu]: ", key, index);
+    g_autoptr(GError) problem = NULL;
+    if (!json_object_get(reading->problems, key) &&
+        !rk_report_read_element(reading->report, key, value, &problem)) {
+        g_prefix_error(&problem, "%s[%zu]: ", key, index);
+        json_object_set_new(reading->problems, key, json_string_nocheck(problem->message));
     }
     if (reading->writer) {
         rk_json_writer_put(reading->writer, NULL, value);
@@ -74,22 +80,18 @@ RkReport *rk_report_file_read(const char *path, const char *name, char **copy, b
                               GError **error)
 {
     g_autoptr(RkReport) report = rk_report_new();
-    g_autoptr(json_t) rest = json_object();
+    g_autoptr(json_t) rest = json_object(), problems = json_object();
     g_autoptr(RkJsonWriter) writer = copy ? rk_json_writer_new() : NULL;
     if (writer) {
         rk_json_writer_open_object(writer, NULL);
     }
-    Reading reading = {report, rest, .writer = writer};
-    bool is_json = parse(path, &reading, is_other_text, error);
-    g_autoptr(GError) bad_element = reading.bad_element;
-    if (!is_json) {
+    Reading reading = {report, rest, problems, writer};
+    if (!parse(path, &reading, is_other_text, error)) {
         return NULL;
     }
-    bool is_rest_good = rk_report_read_json(report, rest, error);
-    if (!is_rest_good || bad_element) {
-        if (is_rest_good) {
-            g_propagate_error(error, g_steal_pointer(&bad_element));
-        }
+    const char *problem = json_string_value(json_object_iter_value(json_object_iter(problems)));
+    if (!rk_report_read_json(report, rest, error) ||
+        (problem && !rk_fail(error, RK_ERROR_FORMAT, "%s", problem))) {
         g_prefix_error(error, "%s is not a report that Rankle can read: ", name);
         return NULL;
     }

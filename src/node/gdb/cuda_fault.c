@@ -58,7 +58,7 @@ static void list_threads(const json_t *lanes, const json_t *selected, RkGpuFault
 static bool describe_from_module(const char *path, RkGpuFault *fault)
 {
     rk_autofd int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    g_autoptr(GMappedFile) file = fd < 0 ? NULL : rk_map_fd(fd, true);
+    g_autoptr(GMappedFile) file = rk_map_fd(fd, path, true, NULL);
     RkCubin *cubin =
         file ? rk_cubin_new(g_mapped_file_get_contents(file), g_mapped_file_get_length(file))
              : NULL;

@@ -457,18 +457,25 @@ static RkGdb *start(RkGdbOptions options, RkGdbListener listener, void *data, GE
     if (options.is_own && !g_str_is_ascii(program)) {
         environment = g_environ_setenv(environment, "LC_ALL", "C.UTF-8", true);
     }
+    g_autoptr(GError) failure = NULL;
     bool ok = g_spawn_async_with_pipes_and_fds(
         NULL, (const char *const *)argv, (const char *const *)environment,
         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, prepare_gdb,
         NULL, ends[1], ends[1], -1, &options.kept_fd, &(int){KEPT_FD}, options.kept_fd >= 0,
-        &started.pid, NULL, NULL, NULL, NULL);
+        &started.pid, NULL, NULL, NULL, &failure);
     close(ends[1]);
     if (!ok) {
         close(ends[0]);
         close_shared_files(&started);
-        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
-                    "%s is not to be found on %s; install it there, or name it with --debugger",
-                    program, g_get_host_name());
+        if (g_error_matches(failure, G_SPAWN_ERROR, G_SPAWN_ERROR_FORK)) {
+            g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "cannot start %s on %s: Rankle %s",
+                        program, g_get_host_name(),
+                        rk_shortage_describe(RK_SHORTAGE_PROCESSES).text);
+        } else {
+            g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM,
+                        "%s is not to be found on %s; install it there, or name it with --debugger",
+                        program, g_get_host_name());
+        }
         return NULL;
     }
     started.input = g_string_new(NULL);

@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "common/base/task.h"
 #include "common/base/text.h"
 #include "node/launchers/error_line.h"
@@ -48,9 +49,17 @@ RkChild *rk_child_start(char **argv, const char *input, GError **error)
     }
     g_auto(GStrv) environment = make_environment();
     g_autoptr(GError) failure = NULL;
-    if (!g_spawn_async_with_fds(NULL, argv, environment,
-                                G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH, prepare_child,
-                                NULL, &child->pid, in, child->out, child->err, &failure)) {
+    // If there are not enough processes for an ssh to each host, the others are still read.
+    RkShortage tolerated = rk_shortage_tolerate(RK_SHORTAGE_PROCESSES);
+    g_spawn_async_with_fds(NULL, argv, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH,
+                           prepare_child, NULL, &child->pid, in, child->out, child->err, &failure);
+    rk_shortage_tolerate(tolerated);
+    if (g_error_matches(failure, G_SPAWN_ERROR, G_SPAWN_ERROR_FORK)) {
+        g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "cannot run %s: Rankle %s", argv[0],
+                    rk_shortage_describe(RK_SHORTAGE_PROCESSES).text);
+        return NULL;
+    }
+    if (failure) {
         g_set_error(error, RK_ERROR, RK_ERROR_SYSTEM, "cannot run %s: %s", argv[0],
                     g_error_matches(failure, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT)
                         ? "it is not in PATH"

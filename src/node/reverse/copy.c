@@ -2,6 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/scoped.h"
+#include "common/base/shortage.h"
 #include "node/target/maps.h"
 #include "node/target/proc.h"
 
@@ -245,7 +246,7 @@ static bool make_memory_private(RkCopy *copy)
         uint64_t start = g_ascii_strtoull(*line, &rest, 16),
                  size = g_ascii_strtoull(rest + 1, &rest, 16) - start;
         if (g_str_has_prefix(rest, " rw-s")) {
-            g_autofree uint8_t *bytes = g_try_malloc0(size);
+            g_autofree uint8_t *bytes = rk_try_alloc(size);
             ssize_t length = bytes ? pread(copy->memory, bytes, size, (off_t)start) : -1;
             ok = length >= 0 &&
                  rk_copy_call(copy, SYS_mmap,

@@ -285,9 +285,8 @@ RkCudaDump *rk_cuda_dump_open(const char *path, GError **error)
 {
     // The mapping is private, and writable only because libelf asks for that.
     rk_autofd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    GMappedFile *file = fd < 0 ? NULL : rk_map_fd(fd, true);
+    GMappedFile *file = rk_map_fd(fd, path, true, error);
     if (!file) {
-        rk_fail_errno(error, "cannot read %s", path);
         return NULL;
     }
     g_autoptr(RkCudaDump) dump = g_new(RkCudaDump, 1);

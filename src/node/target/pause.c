@@ -244,8 +244,10 @@ bool rk_pause_and_copy(GPtrArray *snapshots, int64_t timeout_us, GError **error)
     *request = (Request){snapshots, timeout_us};
     pthread_t tracer;
     if ((errno = pthread_create(&tracer, NULL, run_tracer, request))) {
+        rk_fail_errno(error, "cannot start a thread; check `ulimit -u` and the cgroup's pids.max");
         g_free(request);
-        return rk_fail_errno(error, "cannot start a thread; check `ulimit -u`");
+        pthread_sigmask(SIG_SETMASK, &previous, NULL);
+        return false;
     }
     struct timespec limit = {.tv_sec = (g_get_real_time() + timeout_us) / G_USEC_PER_SEC +
                                        WATCHDOG_MARGIN_S + snapshots->len / 10};
