@@ -231,9 +231,10 @@ static void test_all_killed(void)
 {
     g_autoptr(Job) job = start_job("", "openmpi", "catch");
     for (int round = 0; round < 2; round++) {
-        g_autoptr(Job) session =
-            start_session(job, (const char *[]){"break do_round", BRIEFLY, "continue",
-                                                "break halve", "bt", NULL});
+        // Both ranks must be at rest: a SIGSTOP that gdb has just sent would outlive it.
+        g_autoptr(Job) session = start_session(
+            job, (const char *[]){"break do_round", BRIEFLY, "continue", "set timeout 60s", "halt",
+                                  "break halve", "bt", NULL});
         // The agent must not act on the death of gdb, nor gdb on that of the agent.
         pid_t agent = find_victim(session, AGENT), gdb = find_victim(session, GDB);
         kill(agent, SIGSTOP);
