@@ -56,5 +56,5 @@ set_property(TEST test_bindings test_bystanders test_cases test_check test_clust
   test_correct_programs test_dap test_deadlock_simulation test_deadlocks test_debug_files
   test_debug_dispatch test_debug_kills test_debug_nan test_debug_python test_debug_safety test_debug_step test_doctor test_failures test_find_ranks
   test_frames test_harmless test_likely_verdict test_manual test_parting test_peers test_post_mortem test_run_kinds
-  test_spawned_ranks test_stacks_cases test_thread_waits test_transparency test_unharmed
+  test_shortage test_spawned_ranks test_stacks_cases test_thread_waits test_transparency test_unharmed
   APPEND PROPERTY LABELS long)

@@ -4,7 +4,7 @@
 #include "common/model/certainty.h"
 #include "common/model/json_fields.h"
 
-/** docs/report.md explains each, with its facts. */
+/** docs/reference/causes.md explains each, with its facts. */
 typedef enum {
     RK_CAUSE_UNKNOWN,
 

@@ -5,7 +5,7 @@
 #include "common/model/frame.h"
 #include "common/model/json_fields.h"
 
-/** What a thread waits for. docs/locks.md explains each. */
+/** What a thread waits for. docs/reference/locks.md explains each. */
 typedef enum {
     RK_WAIT_NONE, /* For nothing that Rankle knows. */
     RK_WAIT_MUTEX,

@@ -44,7 +44,7 @@ typedef struct {
     RkFrame place;
 } RkHandleSource;
 
-/** Each kind of cause has only some of these. docs/report.md says which. */
+/** Each kind of cause has only some of these. docs/reference/causes.md says which. */
 typedef struct {
     uint32_t rank;
     const char *message; /* In the words of MPI, the runtime or the exception. */

@@ -17,7 +17,7 @@
 #include "common/model/variables.h"
 #include "common/model/verdict.h"
 
-/** A job's last known state. docs/report.md explains each. */
+/** A job's last known state. docs/reference/report.md explains each. */
 typedef enum {
     RK_OUTCOME_NONE,
     RK_OUTCOME_RUNNING,

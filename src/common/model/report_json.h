@@ -1,4 +1,4 @@
-/* report_json.h: the report's JSON form, as docs/report.md defines it. */
+/* report_json.h: the report's JSON form, as docs/reference/report.md defines it. */
 #pragma once
 
 #include "common/model/json_fields.h"

@@ -3,7 +3,7 @@
 
 #include "common/model/schema.h"
 
-/** docs/stacks.md, docs/check.md and docs/compare.md explain them. */
+/** docs/reference/stacks.md, docs/reference/check.md and docs/reference/compare.md explain them. */
 typedef enum {
     RK_UNREACHED_NONE,
     RK_UNREACHED_ABSENT,

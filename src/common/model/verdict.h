@@ -12,7 +12,7 @@ typedef struct {
     RkFrame place;    /* All zero if unknown. */
 } RkParty;
 
-/** What a verdict has found. docs/report.md explains each. */
+/** What a verdict has found. docs/reference/report.md explains each. */
 typedef enum {
     RK_VERDICT_NONE,
     RK_VERDICT_DEADLOCK,

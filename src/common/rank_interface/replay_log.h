@@ -1,6 +1,6 @@
 /* replay_log.h: the log that `rankle record` keeps of one rank, and what a replay says when it
- * cannot go on. Plain C, since librankle-replay.so includes it. docs/replay.md describes the
- * format.
+ * cannot go on. Plain C, since librankle-replay.so includes it. docs/reference/replay-log.md
+ * describes the format.
  *
  * A log is an RkLogHeader, and from RK_LOG_FIRST_RECORD on a series of records. Each is an
  * RkLogRecord, its data, and padding to a multiple of 8 bytes. Numbers are little-endian. Logs are

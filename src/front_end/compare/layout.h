@@ -1,4 +1,4 @@
-/* layout.h: how an array is distributed over ranks. docs/compare.md has the syntax. */
+/* layout.h: how an array is distributed over ranks. docs/reference/compare.md has the syntax. */
 #pragma once
 
 #include "common/model/shape.h"

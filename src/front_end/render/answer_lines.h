@@ -19,7 +19,7 @@ GPtrArray *rk_answer_lines_new(const RkAnswers *answers);
 /** The same, but an RkTraceBatch stays one, whose text has a line for each hit. */
 GPtrArray *rk_answer_lines_new_packed(const RkAnswers *answers);
 
-/** Returns @line as a result of batch mode; see "Scripts" in docs/debug.md. */
+/** Returns @line as a result of batch mode; see "Scripts" in docs/reference/debug.md. */
 json_t *rk_answer_line_to_json(const RkAnswerLine *line, bool names_app);
 
 /** Returns the line that stands for @count lines of a reply that a face has no room for. */

@@ -1,7 +1,7 @@
 /* heap_growth.h: tells a site that keeps growing from one that builds a program's data.
  *
  * The difference is that the first does not stop. In a run of less than a second that says little,
- * so there it takes more evidence. docs/heap.md has the rules. */
+ * so there it takes more evidence. docs/reference/check-heap.md has the rules. */
 #pragma once
 
 #include "node/checkers/heap_records.h"

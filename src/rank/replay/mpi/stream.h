@@ -1,5 +1,6 @@
 /* stream.h: the values of one MPI call in the log. Recording and replay run the same code, in which
- * each of these functions either writes a value or reads it back. docs/replay.md has the format.
+ * each of these functions either writes a value or reads it back. docs/reference/replay-log.md has
+ * the format.
  *
  * A call is a record RK_RECORD_CALL, any callbacks, and RK_RECORD_RETURN. What does not fit into
  * one record goes on in RK_RECORD_MORE. */
