@@ -26,8 +26,9 @@ static const struct {
     {BY_MODULE, "python python3 python3.* libpython3*"},
     {BY_FILE, "<frozen?importlib.* <frozen?runpy> */lib/python3*/runpy.py */include/python3*"},
     // Our own hook in it
+    {BY_MODULE, "librankle-python.*"},
     {BY_FUNCTION, "rankle_python_* rk_python_debug_*"},
-    {BY_FILE, "<rankle> */src/rank/*/python*.c"},
+    {BY_FILE, "<rankle> */src/rank/*/python*.c */src/rank/preload/loaded_objects.c"},
     // ctypes and cffi
     {BY_MODULE, "libffi.* libffi-* _ctypes.* _cffi_backend.*"},
     {BY_FUNCTION, "_cffi_f_* _cffi_d_*"},
