@@ -8,6 +8,7 @@ project(rankle VERSION 0.1.0 LANGUAGES NONE)
 option(RANKLE_WERROR "Treat warnings as errors" OFF)
 option(RANKLE_SANITIZE "Build Rankle with AddressSanitizer and UBSan" OFF)
 option(RANKLE_FUZZ "Build the fuzzer, with those sanitizers; needs Clang" OFF)
+set(RANKLE_PLAIN_BUILD "" CACHE PATH "A finished build from which to copy the ranks' libraries")
 option(RANKLE_TESTS "Build the tests, which need MPI, C++ and Fortran compilers" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -88,7 +89,17 @@ add_executable(rankle ${sources})
 target_link_libraries(rankle PRIVATE rankle_core PkgConfig::EDIT ${CMAKE_DL_LIBS})
 install(TARGETS rankle)
 
-add_subdirectory(src/rank)
+# The ranks' libraries take no sanitizer, so a sanitized build can share those of a plain one.
+if(RANKLE_PLAIN_BUILD)
+  file(GLOB libraries ${RANKLE_PLAIN_BUILD}/librankle-*.so)
+  list(FILTER libraries EXCLUDE REGEX "librankle-gdb") # Each build embeds its own.
+  foreach(library ${libraries})
+    get_filename_component(name ${library} NAME)
+    configure_file(${library} ${name} COPYONLY)
+  endforeach()
+else()
+  add_subdirectory(src/rank)
+endif()
 include(packaging/packaging.cmake)
 
 add_executable(many_nodes EXCLUDE_FROM_ALL bench/simulation/many_nodes.c)

@@ -8,7 +8,8 @@ build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --para
 
 # $(call build_tests,MODE) and $(call build_sanitized,MODE): the second is under ASan and UBSan.
 build_tests = $(call build,build,$(TESTING) -DRANKLE_TEST_MODE=$(1))
-build_sanitized = $(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON)
+build_sanitized = $(call build,build-sanitized,$(TESTING) -DRANKLE_TEST_MODE=$(1) -DRANKLE_SANITIZE=ON \
+	-DRANKLE_PLAIN_BUILD="$(CURDIR)/build")
 NPM_CI = npm ci --no-audit --no-fund --ignore-scripts
 TESTING = -DRANKLE_TESTS=ON -DRANKLE_WERROR=ON
 # Much of a test's time is waiting.

@@ -2,6 +2,8 @@
 # compiled by the tests that use them, since the flags are often what is tested.
 set(RANKLE_TEST_MODE quick CACHE STRING "quick, or slow for the wide matrices too")
 
+add_compile_options(-O0) # The tests' own code takes longer to optimise than to run.
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})
 target_link_libraries(test_support PUBLIC rankle_core)

@@ -167,7 +167,7 @@ static void test_gloo(gconstpointer release)
 int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
-    for (size_t i = 0; i < G_N_ELEMENTS(scenes); i++) {
+    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(scenes) : 8); i++) {
         g_autofree char *path = g_strconcat("/scene/", scenes[i].name, NULL);
         g_test_add_data_func(path, &scenes[i], test_scene);
     }

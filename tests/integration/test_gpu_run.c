@@ -282,25 +282,27 @@ int main(int argc, char **argv)
 {
     suite_init(&argc, &argv);
     g_test_add_data_func("/stand-in-driver/fault/close", "", test_fault);
-    g_test_add_data_func("/stand-in-driver/fault/fclose", "stdio", test_fault);
-    g_test_add_func("/stand-in-driver/fault/each-kind", test_each_kind_of_dump);
     g_test_add_func("/stand-in-driver/fault/damaged", test_fault_in_damaged_dump);
     g_test_add_data_func("/stand-in-driver/helper/lingers", "linger", test_dump_by_helper);
-    g_test_add_data_func("/stand-in-driver/helper/ends", "ignore", test_dump_by_helper);
     g_test_add_data_func("/stand-in-driver/slow/abort", "abort", test_slow_dump);
-    g_test_add_data_func("/stand-in-driver/slow/exit", "exit", test_slow_dump);
-    g_test_add_data_func("/stand-in-driver/slow/_exit", "_exit", test_slow_dump);
     g_test_add_func("/stand-in-driver/mps", test_mps);
     g_test_add_func("/stand-in-driver/waits-without-dumps", test_waits_without_dumps);
     g_test_add_func("/stand-in-driver/held-fault", test_held_fault);
     g_test_add_func("/stand-in-driver/python-assertion", test_python_assertion);
     g_test_add_func("/stand-in-driver/stuck", test_stuck);
     g_test_add_data_func("/stand-in-driver/look/short-request", "", test_look);
-    g_test_add_data_func("/stand-in-driver/look/long-request", "deaf", test_look);
     g_test_add_func("/stand-in-driver/settings", test_settings);
-    g_test_add_func("/stand-in-driver/changes-by-script", test_changes_by_script);
     g_test_add_func("/stand-in-driver/fault/worker", test_fault_in_worker);
     g_test_add_func("/stand-in-driver/printed-fault", test_hang_after_printed_fault);
-    g_test_add_func("/stand-in-driver/no-answer", test_no_answer);
+    if (g_test_slow()) {
+        g_test_add_data_func("/stand-in-driver/fault/fclose", "stdio", test_fault);
+        g_test_add_func("/stand-in-driver/fault/each-kind", test_each_kind_of_dump);
+        g_test_add_data_func("/stand-in-driver/helper/ends", "ignore", test_dump_by_helper);
+        g_test_add_data_func("/stand-in-driver/slow/exit", "exit", test_slow_dump);
+        g_test_add_data_func("/stand-in-driver/slow/_exit", "_exit", test_slow_dump);
+        g_test_add_data_func("/stand-in-driver/look/long-request", "deaf", test_look);
+        g_test_add_func("/stand-in-driver/no-answer", test_no_answer);
+        g_test_add_func("/stand-in-driver/changes-by-script", test_changes_by_script);
+    }
     return suite_run();
 }

@@ -224,11 +224,11 @@ int main(int argc, char **argv)
     suite_init(&argc, &argv);
     survey_add_test_per_mpi("/peers/c", test_c);
     g_test_add_func("/peers/call-sites", test_call_sites);
-    survey_add_test_per_mpi("/peers/moving-ranks", test_moving_ranks);
     survey_add_test_per_mpi("/peers/verdict", test_verdict);
     survey_add_test_per_mpi("/peers/core", test_core);
     g_test_add_func("/peers/layout", test_layout_agrees_with_headers);
     if (g_test_slow()) {
+        survey_add_test_per_mpi("/peers/moving-ranks", test_moving_ranks);
         g_test_add_func("/peers/other-modes-of-open-mpi", test_other_modes_of_open_mpi);
         survey_add_test_per_mpi("/peers/fortran", test_fortran);
     }
