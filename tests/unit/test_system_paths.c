@@ -31,6 +31,15 @@ static void test_libraries(void)
     regfree(&regex);
 }
 
+static void test_loaders(void)
+{
+    g_assert_true(rk_path_is_loader("/lib64/ld-linux-x86-64.so.2"));
+    g_assert_true(rk_path_is_loader("/lib64/ld-2.28.so"));
+    g_assert_true(rk_path_is_loader("ld-musl-x86_64.so.1"));
+    g_assert_false(rk_path_is_loader("/home/ada/ld-solver"));
+    g_assert_false(rk_path_is_loader(NULL));
+}
+
 static void test_programs(void)
 {
     g_assert_true(rk_path_is_system_program("/bin/sh"));
@@ -66,5 +75,6 @@ int main(int argc, char **argv)
     g_test_add_func("/system-paths/programs", test_programs);
     g_test_add_func("/system-paths/sources", test_sources);
     g_test_add_func("/system-paths/python-modules", test_python_modules);
+    g_test_add_func("/loaders", test_loaders);
     return g_test_run();
 }

@@ -57,7 +57,8 @@ bool rk_path_is_system_library(const char *path)
 
 bool rk_path_is_loader(const char *path)
 {
-    return path && rk_text_matches(rk_text_basename(path), "ld-*.so* ld.so* ld64.so*");
+    return path &&
+           rk_text_matches(rk_text_basename(path), "ld-linux* ld-2.* ld-musl-* ld.so* ld64.so*");
 }
 
 bool rk_path_is_system_program(const char *path)

@@ -27,7 +27,8 @@ typedef struct {
     LoopState state;
     int64_t due_us, pause_us;
     pid_t tid;              // 0 until the first check.
-    int64_t first_switches; // The thread's count at that check, or at the last interruption.
+    bool is_counting;       // A check has found it outside the loader, and none inside since.
+    int64_t first_switches; // The thread's count at that check.
     GArray *breakpoints;    // Their int numbers, while it runs to the exits; else NULL.
 } Loop;
 
@@ -70,12 +71,24 @@ int64_t rk_step_loops_due_us(const RkInferior *inferior)
     return inferior->state == RK_RUNNING && is_watched ? loop->due_us : INT64_MAX;
 }
 
-// gdb also goes by instructions through the loader, as that binds a function at its first call.
-static bool is_in_loader(const RkInferior *inferior, pid_t tid)
+// Returns whether the debugger has stopped the thread many times outside the loader. gdb also goes
+// by instructions through the loader, as that binds a function at its first call.
+static bool count_stops(const RkInferior *inferior, Loop *loop)
 {
     RkSleepingThread thread;
-    return rk_sleeping_thread_read(tid, &thread) &&
-           rk_path_is_loader(rk_library_path_at(inferior, thread.pc));
+    if (!rk_sleeping_thread_read(loop->tid, &thread)) {
+        return false; // It is running, so its place is unknown.
+    }
+    if (rk_path_is_loader(rk_library_path_at(inferior, thread.pc))) {
+        loop->is_counting = false;
+        return false;
+    }
+    int64_t switches = rk_proc_status_number(loop->tid, "voluntary_ctxt_switches");
+    if (!loop->is_counting) {
+        loop->is_counting = true;
+        loop->first_switches = switches;
+    }
+    return switches - loop->first_switches >= MIN_STOPS;
 }
 
 void rk_step_loops_check(RkInferior *inferior)
@@ -84,22 +97,18 @@ void rk_step_loops_check(RkInferior *inferior)
     if (g_get_monotonic_time() < rk_step_loops_due_us(inferior)) {
         return;
     }
-    bool is_first = !loop->tid;
-    if (is_first) {
+    if (!loop->tid) {
         loop->tid = inferior->shown_pid != inferior->pid
                         ? inferior->shown_pid
                         : inferior->backend->inspect->find_tid(inferior, inferior->thread);
     }
-    int64_t switches = rk_proc_status_number(loop->tid, "voluntary_ctxt_switches");
-    if (is_first || is_in_loader(inferior, loop->tid)) {
-        loop->first_switches = switches;
-    }
+    bool has_stopped_often = count_stops(inferior, loop);
     RkProcStat stat;
     // A thread that waits often by itself has as many switches, but is not found in a ptrace stop.
     bool is_stopped = rk_proc_stat(loop->tid, &stat) && stat.state == 't';
-    if (is_stopped && switches - loop->first_switches >= MIN_STOPS) {
+    if (is_stopped && has_stopped_often) {
         loop->state = LOOP_SEEN;
-        loop->first_switches = switches;
+        loop->is_counting = false;
         inferior->backend->run->interrupt(inferior);
     }
     loop->pause_us = is_stopped ? FIRST_PAUSE_US : MIN(2 * loop->pause_us, MAX_PAUSE_US);
